@@ -1,0 +1,103 @@
+// Package chrome finds, launches and stops Chrome on a profile folder.
+package chrome
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+
+	"tabmux/internal/fault"
+)
+
+// Settings say how to launch. They come from the environment of the client that needs the browser, not from
+// the daemon's, so that a corrected variable takes effect without a restart.
+type Settings struct {
+	Binary   string   `json:"binary,omitempty"`
+	Args     []string `json:"args,omitempty"`
+	Headless bool     `json:"headless,omitempty"`
+	Env      []string `json:"env,omitempty"` // the variables that name the person's desktop
+}
+
+// FromEnv reads the TABMUX_* variables that concern the browser.
+func FromEnv() (Settings, error) {
+	s := Settings{Binary: strings.Trim(os.Getenv("TABMUX_CHROME"), " \t\r\n\"")}
+	var err error
+	if s.Binary != filepath.Base(s.Binary) && s.Binary != "" {
+		if s.Binary, err = filepath.Abs(s.Binary); err != nil {
+			return s, err
+		}
+	}
+	parser := shellwords.NewParser()
+	if s.Args, err = parser.Parse(os.Getenv("TABMUX_CHROME_ARGS")); err != nil || parser.Position >= 0 {
+		return s, fault.New(fault.BadRequest, "TABMUX_CHROME_ARGS cannot be split as a shell would; close its quotes, and quote any of ; & | < > ( )")
+	}
+	for _, name := range []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"} {
+		if value := os.Getenv(name); value != "" {
+			s.Env = append(s.Env, name+"="+value)
+		}
+	}
+	switch value := strings.ToLower(strings.TrimSpace(os.Getenv("TABMUX_HEADLESS"))); value {
+	case "1", "true", "yes", "on":
+		s.Headless = true
+	case "0", "false", "no", "off":
+	case "":
+		s.Headless = runtime.GOOS != "darwin" && runtime.GOOS != "windows" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == ""
+	default:
+		return s, fault.New(fault.BadRequest, "TABMUX_HEADLESS is %q; set it to 1 or 0", value)
+	}
+	return s, nil
+}
+
+// Find returns the browser binary to run.
+func (s Settings) Find() (string, error) {
+	if s.Binary != "" {
+		path, err := exec.LookPath(s.Binary)
+		if err != nil {
+			return "", fault.New(fault.LaunchFailed, "TABMUX_CHROME does not name a program (%v); point it at the browser's executable, or unset it", err)
+		}
+		return path, nil
+	}
+	for _, candidate := range candidates(runtime.GOOS, os.Getenv) {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	install := map[string]string{"darwin": "brew install --cask google-chrome", "windows": "winget install Google.Chrome"}[runtime.GOOS]
+	if install == "" {
+		install = "sudo apt-get install chromium"
+	}
+	return "", fault.New(fault.LaunchFailed, "no Chrome, Chromium, Edge or Brave was found; install one (%s) or set TABMUX_CHROME to its executable", install)
+}
+
+// candidates lists where browsers are installed, most wanted first.
+func candidates(goos string, getenv func(string) string) (paths []string) {
+	switch goos {
+	case "darwin":
+		for _, app := range []string{"Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"} {
+			for _, root := range []string{"", getenv("HOME")} {
+				paths = append(paths, root+"/Applications/"+app+".app/Contents/MacOS/"+app)
+			}
+		}
+	case "windows":
+		for _, exe := range []string{
+			`Google\Chrome\Application\chrome.exe`, `Chromium\Application\chrome.exe`,
+			`Microsoft\Edge\Application\msedge.exe`, `BraveSoftware\Brave-Browser\Application\brave.exe`,
+		} {
+			for _, root := range []string{"ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"} {
+				if dir := getenv(root); dir != "" {
+					paths = append(paths, dir+`\`+exe)
+				}
+			}
+		}
+	default:
+		paths = []string{
+			"google-chrome", "google-chrome-stable", "/opt/google/chrome/chrome", "chromium", "chromium-browser",
+			"microsoft-edge", "microsoft-edge-stable", "brave-browser", "brave",
+		}
+	}
+	return paths
+}

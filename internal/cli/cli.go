@@ -1,0 +1,148 @@
+// Package cli is the command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tabmux/internal/chrome"
+	"tabmux/internal/daemon"
+	"tabmux/internal/fault"
+	"tabmux/internal/guard"
+	"tabmux/internal/op"
+	"tabmux/internal/state"
+)
+
+// Main runs the command line and returns the exit status: 1 for a failed operation, 2 for wrong usage.
+func Main(args []string) int {
+	root := newRoot()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	if err == nil {
+		return 0
+	}
+	failure, ok := errors.AsType[*failure](err)
+	if !ok {
+		fmt.Fprintf(os.Stderr, "%s: %s\nSee `%s --help`.\n", fault.BadRequest, strings.TrimSpace(err.Error()), cmd.CommandPath())
+		return 2
+	}
+	fmt.Fprintln(os.Stderr, failure.text)
+	if failure.usage {
+		return 2
+	}
+	return 1
+}
+
+// failure is an error of a command that ran. Any other error is cobra's, about usage.
+type failure struct {
+	text  string
+	usage bool
+}
+
+func (f *failure) Error() string { return f.text }
+
+func running(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if _, ok := errors.AsType[*failure](err); ok || err == nil {
+			return err
+		}
+		return &failure{fault.From(err).Error(), fault.Is(err, fault.BadRequest)}
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tabmux",
+		Short: "Lets agents and scripts share one logged-in Chrome",
+		Example: `  tabmux open example.com     read a page
+  tabmux click e1             act on one of its controls
+  tabmux mcp                  the command to give an MCP client`,
+		Version:      daemon.Version,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetVersionTemplate("tabmux {{.Version}}\n")
+	// --max-chars, --maxChars and --max_chars are one flag.
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName { return pflag.NormalizedName(kebab(name)) })
+	flags := root.PersistentFlags()
+	flags.String("session", "", "the session's name; by default each working folder has one (TABMUX_SESSION)")
+	flags.String("browser", "", "the browser's name (TABMUX_BROWSER)")
+	flags.StringSlice("allow", nil, "capabilities to add: eval (TABMUX_ALLOW)")
+	flags.Bool("json", false, "print the result as JSON")
+	root.AddGroup(&cobra.Group{ID: "page", Title: "Pages:"}, &cobra.Group{ID: "manage", Title: "Managing tabmux:"})
+	for _, o := range op.All() {
+		root.AddCommand(operationCommand(o))
+	}
+	for _, cmd := range manageCommands() {
+		cmd.GroupID = "manage"
+		root.AddCommand(cmd)
+	}
+	return root
+}
+
+func kebab(name string) string {
+	var out strings.Builder
+	for i, r := range name {
+		if i > 0 && 'A' <= r && r <= 'Z' && 'a' <= name[i-1] && name[i-1] <= 'z' {
+			out.WriteByte('-')
+		}
+		out.WriteRune(r)
+	}
+	return strings.ReplaceAll(strings.ToLower(out.String()), "_", "-")
+}
+
+// setting returns a flag's value, or else that of its TABMUX_ variable.
+func setting(cmd *cobra.Command, name string) string {
+	flag := cmd.Flag(name)
+	if !flag.Changed {
+		return strings.TrimSpace(os.Getenv("TABMUX_" + strings.ToUpper(name)))
+	}
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return strings.Join(list.GetSlice(), ",")
+	}
+	return strings.TrimSpace(flag.Value.String())
+}
+
+// owner returns a client for the commands that belong to no session.
+func owner() (*daemon.Client, error) {
+	dir, err := state.FromEnv()
+	return &daemon.Client{Dir: dir}, err
+}
+
+// agent returns a client for a guarded session.
+func agent(cmd *cobra.Command) (*daemon.Client, error) {
+	client, err := owner()
+	if err != nil {
+		return nil, err
+	}
+	caller := &client.Caller
+	caller.Session, caller.Browser = setting(cmd, "session"), strings.ToLower(setting(cmd, "browser"))
+	caller.WorkDir, _ = os.Getwd() // without one, the session has no files
+	if caller.Allow, err = guard.ParseCapabilities([]string{setting(cmd, "allow")}); err != nil {
+		return nil, err
+	}
+	if _, err := daemon.IdleFromEnv(); err != nil {
+		return nil, err
+	}
+	caller.Chrome, err = chrome.FromEnv()
+	return client, err
+}
+
+func wantsJSON(cmd *cobra.Command) bool { return cmd.Flag("json").Value.String() == "true" }
+
+func printJSON(out io.Writer, value any) error {
+	data, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%s\n", data)
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"tabmux/internal/daemon"
+	"tabmux/internal/fault"
+	"tabmux/internal/guard"
+	"tabmux/internal/hub"
+	"tabmux/internal/page"
+	"tabmux/internal/serve/mcp"
+	"tabmux/internal/state"
+)
+
+func manageCommands() []*cobra.Command {
+	allow := &cobra.Command{
+		Use: "allow [ORIGIN]", Short: "Let agents use an origin's sign-in and payment pages; without one, list them.",
+		Example: "  tabmux allow localhost\n  tabmux allow --remove https://staging.example.com",
+		Args:    cobra.MaximumNArgs(1), RunE: asOwner(runAllow),
+	}
+	allow.Flags().Bool("remove", false, "close those pages to agents again")
+	return []*cobra.Command{
+		allow,
+		{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)},
+		{Use: "status", Short: "Show the daemon, browsers, sessions and tabs. Starts nothing.", Args: cobra.NoArgs, RunE: asOwner(runStatus)},
+		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
+		{Use: "shutdown", Short: "End the daemon and its browsers, and wait for that.", Args: cobra.NoArgs, RunE: asOwner(runShutdown)},
+		{Use: "daemon", Short: "Run the daemon in the foreground. Other commands start it by themselves.", Args: cobra.NoArgs, RunE: asOwner(runDaemon)},
+		{Use: "version", Short: "Print the version.", Args: cobra.NoArgs, RunE: running(func(cmd *cobra.Command, _ []string) error {
+			return say(cmd, map[string]string{"version": daemon.Version}, "tabmux "+daemon.Version)
+		})},
+	}
+}
+
+func asOwner(run func(*cobra.Command, *daemon.Client, []string) error) func(*cobra.Command, []string) error {
+	return running(func(cmd *cobra.Command, args []string) error {
+		client, err := owner()
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return run(cmd, client, args)
+	})
+}
+
+// say prints a result in the form that was asked for.
+func say(cmd *cobra.Command, value any, text string) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd.OutOrStdout(), value)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), text+"\n")
+	return err
+}
+
+func runMCP(cmd *cobra.Command, _ []string) error {
+	client, err := agent(cmd)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return mcp.ServeStdio(cmd.Context(), mcp.NewServer(daemon.Version, client.Caller.Allow, client.Run))
+}
+
+func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+	idle, err := daemon.IdleFromEnv()
+	if err != nil {
+		return err
+	}
+	// Whoever started the daemon may have closed its output.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return daemon.Run(ctx, client.Dir, idle, cmd.ErrOrStderr())
+}
+
+func runStatus(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+	status, err := client.Status(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if !status.Running {
+		return say(cmd, status, "tabmux is not running; any page command starts it\nstate folder: "+status.Home)
+	}
+	lines := []string{fmt.Sprintf("tabmux %s is running (pid %d)\nstate folder: %s", status.Version, status.PID, status.Home)}
+	for _, b := range status.Browsers {
+		line := fmt.Sprintf("browser %s: %s", b.Name, b.State)
+		if b.PID != 0 {
+			line += fmt.Sprintf(" (%s, %s, pid %d)", b.Product, map[bool]string{true: "headless", false: "with a window"}[b.Headless], b.PID)
+		}
+		lines = append(lines, line)
+		for _, s := range b.Sessions {
+			lines = append(lines, "  session "+page.Plain(s.Name, 200))
+			for _, tab := range s.Tabs {
+				lines = append(lines, "    "+page.Heading(tab.ID, tab.Title, tab.URL))
+			}
+		}
+	}
+	return say(cmd, status, strings.Join(lines, "\n"))
+}
+
+func runStop(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	name := strings.ToLower(cmp.Or(strings.TrimSpace(strings.Join(args, "")), setting(cmd, "browser"), hub.DefaultBrowser))
+	stopped, err := client.Stop(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: "stopped " + name, false: name + " was not running"}[stopped])
+}
+
+func runShutdown(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+	stopped, err := client.Shutdown(cmd.Context())
+	if err != nil {
+		return err
+	}
+	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: "tabmux has ended", false: "tabmux was not running"}[stopped])
+}
+
+func runAllow(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	remove, _ := cmd.Flags().GetBool("remove")
+	if len(args) == 0 {
+		if remove {
+			return fault.New(fault.BadRequest, "--remove needs the origin; `tabmux allow` lists them")
+		}
+		config, err := client.Dir.Config()
+		if err != nil {
+			return err
+		}
+		return say(cmd, config.AllowedOrigins, cmp.Or(strings.Join(config.AllowedOrigins, "\n"), "no origin is allowed"))
+	}
+	entry, err := guard.Allowance(args[0])
+	if err != nil {
+		return err
+	}
+	var now []string
+	err = client.Dir.Update(func(config *state.Config) error {
+		now = slices.DeleteFunc(slices.Clone(config.AllowedOrigins), func(e string) bool { return e == entry })
+		if !remove {
+			now = append(now, entry)
+		} else if len(now) == len(config.AllowedOrigins) {
+			return fault.New(fault.NotFound, "%s is not among the allowed origins; `tabmux allow` lists them", entry)
+		}
+		config.AllowedOrigins = now
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return say(cmd, now, map[bool]string{false: "agents may use sensitive pages on ", true: "agents may no longer use sensitive pages on "}[remove]+entry)
+}

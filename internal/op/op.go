@@ -1,0 +1,166 @@
+// Package op is the operation table. Every door derives its tools, commands and reference from it.
+package op
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/chrome"
+	"tabmux/internal/fault"
+	"tabmux/internal/guard"
+	"tabmux/internal/hub"
+	"tabmux/internal/page"
+	"tabmux/internal/state"
+)
+
+// Op is one thing that a caller can ask for.
+type Op struct {
+	Name       string // of the MCP tool
+	Command    string // of the CLI
+	Summary    string
+	Example    string // the CLI's arguments
+	Positional string // the arguments that the CLI takes without a flag, in order
+	Needs      guard.Capability
+	ReadOnly   bool
+
+	Params  func() []Param
+	prepare func(*Call, []byte) (step, error)
+}
+
+// step is an operation whose arguments have been checked.
+type step func(context.Context) (Result, error)
+
+// Caller is who asks, as established at the door.
+type Caller struct {
+	Session string             `json:"session,omitempty"`
+	Browser string             `json:"browser,omitempty"`
+	Allow   guard.Capabilities `json:"allow,omitempty"`
+	WorkDir string             `json:"workDir,omitempty"`
+	Chrome  chrome.Settings    `json:"chrome"`
+}
+
+// Call is the setting that operations run in.
+type Call struct {
+	Caller  Caller
+	Session *hub.Session
+	Dir     state.Dir
+}
+
+var table []*Op
+
+// define adds an operation to the table. prepare checks the arguments and touches no browser.
+func define[Args any](o Op, prepare func(*Call, Args) (step, error)) *Op {
+	o.Params = paramsOf[Args]
+	o.prepare = func(c *Call, raw []byte) (step, error) {
+		var args Args
+		if err := decode(&o, raw, &args); err != nil {
+			return nil, err
+		}
+		return prepare(c, args)
+	}
+	table = append(table, &o)
+	return &o
+}
+
+// All returns the table, by name.
+func All() []*Op {
+	return slices.SortedFunc(slices.Values(table), func(a, b *Op) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Find returns the operation with that tool or command name.
+func Find(name string) (*Op, error) {
+	wanted := plainName(name)
+	for _, o := range table {
+		if wanted == plainName(o.Name) || "browser"+wanted == plainName(o.Name) || wanted == o.Command {
+			return o, nil
+		}
+	}
+	return nil, fault.New(fault.BadRequest, "there is no tool %q; use one from the tool list", page.Plain(name, 60))
+}
+
+// prepare is the one gate: every call passes it, in a batch too.
+func (c *Call) prepare(name string, args []byte) (step, error) {
+	o, err := Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Caller.Allow.Check(o.Needs, o.Name); err != nil {
+		return nil, err
+	}
+	return o.prepare(c, args)
+}
+
+// Run runs one operation to its reply. lastRef is as in hub.Session.Do.
+func (c *Call) Run(ctx context.Context, name string, args []byte, lastRef int) (result Result) {
+	run, err := c.prepare(name, args)
+	if result.Refused = fault.Is(err, fault.BadRequest); err == nil {
+		lastRef, err = c.Session.Do(ctx, lastRef, func() (err error) {
+			if result, err = run(ctx); result.acted && ctx.Err() == nil {
+				err = c.report(ctx, &result, err)
+			}
+			if err = c.Session.Explain(err); ctx.Err() == nil {
+				result.Notes = slices.DeleteFunc(append(result.Notes, c.Session.Notices(ctx)...), func(note string) bool {
+					return err != nil && strings.Contains(err.Error(), note)
+				})
+			}
+			return err
+		})
+	}
+	if result.Error, result.LastRef = fault.From(err), lastRef; err != nil && result.Steps == nil {
+		result.Did = ""
+	}
+	return result
+}
+
+// report adds what has changed to the result of an action. That the page cannot be shown does not undo the action.
+func (c *Call) report(ctx context.Context, result *Result, failure error) error {
+	for range 2 {
+		tab := c.Session.Current()
+		if tab == nil {
+			break
+		}
+		view, err := tab.Report(ctx)
+		switch {
+		case err == nil:
+			if !result.quiet || view.Text != page.NoChange {
+				result.View = &view
+			}
+		case fault.Is(err, fault.StaleTab):
+			tab.AwaitClosed(ctx)
+			continue // on to the tab that takes its place
+		case fault.Is(err, fault.DialogOpen): // among the notices
+		case failure == nil && (result.Did == "" && result.Steps == nil || errors.Is(err, cdp.ErrClosed)):
+			return err
+		case failure == nil || !fault.Is(failure, fault.From(err).Code):
+			result.Notes = append(result.Notes, fault.From(err).Error())
+		}
+		break
+	}
+	return failure
+}
+
+// onTab makes a step that works in the target's tab, or in the current one.
+func (c *Call) onTab(target page.Target, run func(context.Context, *hub.Tab) (Result, error)) step {
+	return func(ctx context.Context) (Result, error) {
+		tab, err := c.Session.Tab(ctx, c.Caller.Chrome, target, false)
+		if err != nil {
+			return Result{}, err
+		}
+		return run(ctx, tab)
+	}
+}
+
+// input makes a step that acts on a page, and whose reply says what changed.
+func (c *Call) input(target page.Target, run func(context.Context, *hub.Tab) (string, error)) step {
+	return func(ctx context.Context) (Result, error) {
+		tab, err := c.Session.Tab(ctx, c.Caller.Chrome, target, true)
+		if err != nil {
+			return Result{}, err
+		}
+		did, err := run(ctx, tab)
+		return Result{Did: did, acted: err == nil}, err
+	}
+}

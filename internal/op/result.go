@@ -1,0 +1,74 @@
+package op
+
+import (
+	"fmt"
+	"strings"
+
+	"tabmux/internal/fault"
+	"tabmux/internal/hub"
+	"tabmux/internal/page"
+)
+
+// Result is the reply to an operation.
+type Result struct {
+	Error   *fault.Error  `json:"error,omitempty"`
+	Refused bool          `json:"refused,omitzero"` // for wrong arguments, before anything ran
+	Did     string        `json:"did,omitempty"`
+	Steps   []Result      `json:"steps,omitempty"` // of a batch
+	Skipped bool          `json:"skipped,omitzero"`
+	Value   string        `json:"value,omitempty"` // of a script, as JSON
+	Tabs    []hub.TabInfo `json:"tabs,omitzero"`
+	View    *page.View    `json:"view,omitempty"`
+	Notes   []string      `json:"notes,omitempty"`
+	Images  [][]byte      `json:"images,omitempty"` // PNG
+	Path    string        `json:"path,omitempty"`   // of a saved file
+	LastRef int           `json:"lastRef,omitzero"`
+
+	acted bool // the reply is to say what changed
+	quiet bool // but need not say that nothing did
+}
+
+// Text is the result as an agent reads it.
+func (r Result) Text() string {
+	var lines []string
+	add := func(text string) {
+		if text != "" {
+			lines = append(lines, text)
+		}
+	}
+	if r.Error != nil {
+		add(r.Error.Error())
+	}
+	if r.Skipped {
+		add("skipped")
+	}
+	add(r.Did)
+	add(r.Value)
+	for i, step := range r.Steps {
+		text := step.Text()
+		if step.View != nil || step.Tabs != nil {
+			text = "ok\n" + text
+		}
+		add(fmt.Sprintf("%d. %s", i+1, text))
+	}
+	if r.Tabs != nil && len(r.Tabs) == 0 {
+		add("no tab is open")
+	}
+	for _, tab := range r.Tabs {
+		add(page.Heading(tab.ID, tab.Title, tab.URL))
+	}
+	for _, tab := range r.Tabs {
+		if tab.Locked {
+			add("(locked to " + tab.ID + ")")
+		} else if tab.Current && len(r.Tabs) > 1 {
+			add("(current: " + tab.ID + ")")
+		}
+	}
+	if v := r.View; v != nil {
+		if v.Headed {
+			add(page.Heading(v.Tab, v.Title, v.URL))
+		}
+		add(v.Text)
+	}
+	return strings.Join(append(lines, r.Notes...), "\n")
+}

@@ -1,0 +1,114 @@
+package page
+
+import (
+	"strings"
+	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/inspector"
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
+)
+
+// handle gets the events of the tab's session and of its frames' sessions.
+func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
+	if strings.HasPrefix(e.Method, "Network.") {
+		t.handleNetwork(e)
+		return
+	}
+	t.handleLoad(e)
+	if s == t.session {
+		t.handleMainLoad(e)
+	}
+	t.handleDialog(e)
+	cdp.On(e, target.AttachedToTarget, func(e *target.EventAttachedToTarget) { t.attached(s.Child(e.SessionID), e.TargetInfo) })
+	cdp.On(e, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) { t.detached(e.SessionID) })
+	cdp.On(e, runtime.BindingCalled, func(e *runtime.EventBindingCalled) { t.told(e.Payload) })
+	cdp.On(e, cdppage.FrameAttached, func(e *cdppage.EventFrameAttached) {
+		t.update(func() {
+			if _, ok := t.frames[e.FrameID]; !ok {
+				t.frames[e.FrameID] = nil
+			}
+		})
+	})
+	cdp.On(e, cdppage.FrameDetached, func(e *cdppage.EventFrameDetached) {
+		t.update(func() {
+			if e.Reason == "remove" {
+				delete(t.frames, e.FrameID)
+				t.dropDocument(e.FrameID)
+			}
+		})
+	})
+	cdp.On(e, input.DragIntercepted, func(e *input.EventDragIntercepted) { t.update(func() { t.dragData = e.Data }) })
+	cdp.On(e, cdppage.WindowOpen, func(*cdppage.EventWindowOpen) { t.Expect(Popup, time.Second) })
+	cdp.On(e, cdppage.FileChooserOpened, func(e *cdppage.EventFileChooserOpened) {
+		t.update(func() {
+			t.chooser = &chooser{s, e.BackendNodeID, e.Mode == "selectMultiple"}
+			t.notes = append(t.notes, chooserNote)
+		})
+	})
+	if e.Method == inspector.TargetCrashed.Method && s == t.session {
+		t.update(func() {
+			t.dropDialog()
+			t.ended, t.load.pending = fault.New(fault.BrowserLost, "the page in %s crashed, and the outcome of its last input is unknown; navigate or reload to go on", t.ID), ""
+			t.stop(t.ended)
+			t.dropDocument(t.mainFrame())
+		})
+	}
+}
+
+func (t *Tab) attached(child *cdp.Session, info *target.Info) {
+	if info.Type != "iframe" {
+		cdp.Start(child, runtime.RunIfWaitingForDebugger, proto.Empty{})
+		child.Detach()
+		return
+	}
+	t.update(func() {
+		t.frames[proto.FrameID(info.TargetID)] = child
+		t.dropDocument(proto.FrameID(info.TargetID))
+	})
+	t.prepare(child)
+}
+
+func (t *Tab) detached(id target.SessionID) {
+	t.update(func() {
+		for frame, s := range t.frames {
+			if s != nil && s.ID() == id {
+				t.frames[frame] = nil
+				t.dropDocument(frame)
+			}
+		}
+	})
+}
+
+// told gets a message from the page script.
+func (t *Tab) told(payload string) {
+	var m struct {
+		Type     string `json:"type"`
+		URL      string `json:"url"`
+		Referrer string `json:"referrer"`
+	}
+	if cdp.Decode([]byte(payload), &m) != nil {
+		return
+	}
+	switch m.Type {
+	case "landed":
+		t.update(func() { t.activity.landed = true })
+	case "person":
+		t.update(func() { t.typedIn = t.typedIn || !t.activity.acting })
+	case "download":
+		t.Expect(Download, time.Second)
+	case "open":
+		// Chrome allows one popup for each input, and so do we.
+		if locked(t, func() bool { was := t.activity.opened; t.activity.opened = true; return was }) {
+			return
+		}
+		t.Expect(Popup, settleLimit)
+		t.Open(m.URL, m.Referrer)
+	}
+}

@@ -1,0 +1,209 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	cdppage "github.com/chromedp/cdproto/page"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
+)
+
+const (
+	navigateLimit   = 30 * time.Second        // for a server to answer browser_navigate
+	commitLimit     = 10 * time.Second        // and to answer a navigation that an input set off
+	navigationStart = 500 * time.Millisecond  // from a page's request for one to its start
+	loadLimit       = 2200 * time.Millisecond // from its commit to the reply
+	loadEventLimit  = 500 * time.Millisecond  // for images, once the document is parsed
+)
+
+// load is where the main frame stands.
+type load struct {
+	pending     string // the address that it waits for; Chrome holds back all calls to the page meanwhile
+	loader      proto.LoaderID
+	commits     int
+	committed   time.Time
+	parsed      bool
+	loaded      bool
+	unreachable string // the address that an error page stands for
+	surveyed    info
+}
+
+// navigating needs t.mu.
+func (t *Tab) navigating() bool { return t.load.pending != "" }
+
+func (t *Tab) handleLoad(e cdp.Event) {
+	inMain := func(frame proto.FrameID, change func()) {
+		if frame == t.mainFrame() {
+			t.update(change)
+		}
+	}
+	cdp.On(e, cdppage.FrameRequestedNavigation, func(e *cdppage.EventFrameRequestedNavigation) {
+		if e.FrameID == t.mainFrame() && e.Disposition == "currentTab" && strings.HasPrefix(e.URL, "http") {
+			t.Expect(navigation, navigationStart)
+		}
+	})
+	cdp.On(e, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
+		inMain(e.FrameID, func() {
+			if !strings.HasSuffix(string(e.NavigationType), "ameDocument") {
+				t.load.pending, t.load.loader = e.URL, e.LoaderID
+				t.activity.finish(navigation)
+			}
+		})
+	})
+	cdp.On(e, cdppage.NavigatedWithinDocument, func(e *cdppage.EventNavigatedWithinDocument) {
+		inMain(e.FrameID, func() { t.activity.finish(navigation) })
+	})
+	cdp.On(e, cdppage.FrameStoppedLoading, func(e *cdppage.EventFrameStoppedLoading) {
+		inMain(e.FrameID, func() { t.load.pending, t.load.parsed, t.load.loaded = "", true, true })
+	})
+	cdp.On(e, cdppage.FrameNavigated, func(e *cdppage.EventFrameNavigated) {
+		t.update(func() {
+			t.dropDocument(e.Frame.ID)
+			if e.Frame.ID != t.mainFrame() {
+				return
+			}
+			restored := e.Type == "BackForwardCacheRestore"
+			t.load = load{
+				commits: t.load.commits + 1, committed: time.Now(), parsed: restored, loaded: restored,
+				unreachable: e.Frame.UnreachableURL, surveyed: info{URL: e.Frame.URL},
+			}
+			t.chooser = nil
+			t.activity.leavePage()
+		})
+	})
+}
+
+// handleMainLoad gets the events that name no frame, from the tab's own session.
+func (t *Tab) handleMainLoad(e cdp.Event) {
+	switch e.Method {
+	case cdppage.DomContentEventFired.Method:
+		t.update(func() { t.load.parsed = true })
+	case cdppage.LoadEventFired.Method:
+		t.update(func() { t.load.loaded = true })
+	}
+}
+
+// awaitCommit waits until the main frame waits for no server.
+func (t *Tab) awaitCommit(ctx context.Context, limit time.Duration) error {
+	var pending string
+	ok, err := t.await(ctx, time.Now().Add(limit), func() bool { pending = t.load.pending; return pending == "" })
+	if ok || err != nil {
+		return err
+	}
+	return fault.New(fault.Timeout, "%s is still waiting for %s to answer; take a snapshot later, or navigate elsewhere", t.ID, Plain(pending, 200))
+}
+
+// awaitContent gives a new document time to be parsed and loaded, but not for ever.
+func (t *Tab) awaitContent(ctx context.Context, deadline time.Time) error {
+	_, err := t.await(ctx, deadline, func() bool { return t.load.parsed || t.navigating() })
+	if soon := time.Now().Add(loadEventLimit); soon.Before(deadline) {
+		deadline = soon
+	}
+	if err == nil {
+		_, err = t.await(ctx, deadline, func() bool { return t.load.loaded || t.navigating() })
+	}
+	return err
+}
+
+// AwaitFirstPage waits until a popup has something to show. Any goroutine may call it.
+func (t *Tab) AwaitFirstPage(ctx context.Context) {
+	_, _ = t.await(ctx, time.Now().Add(time.Second), func() bool {
+		return t.load.commits > 0 && t.load.parsed || t.dialog != nil || t.ended != nil
+	})
+}
+
+// StartLoading begins a navigation and does not wait. Any goroutine may call it.
+func (t *Tab) StartLoading(url, referrer string) cdp.Pending[cdppage.NavigateResult] {
+	return cdp.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: url, Referrer: referrer, ReferrerPolicy: "strictOriginWhenCrossOrigin"})
+}
+
+// Navigate opens an address, or goes "back", "forward" or to a "reload". It works on any page.
+func (t *Tab) Navigate(ctx context.Context, where string) error {
+	if d := t.OpenDialog(); d != nil {
+		if err := t.closeDialog(ctx, d, false, ""); err != nil {
+			return err
+		}
+	}
+	t.update(func() {
+		if fault.Is(t.ended, fault.BrowserLost) {
+			t.ended = nil
+		}
+	})
+	defer t.track()()
+	err := t.work(ctx, func(ctx context.Context) error {
+		a := t.newAction()
+		limited, cancel := context.WithTimeout(ctx, navigateLimit)
+		defer cancel()
+		err := t.startNavigation(limited, where)
+		if err != nil && limited.Err() != nil && t.OpenDialog() == nil {
+			cdp.Start(t.session, cdppage.StopLoading, proto.Empty{})
+			if ctx.Err() == nil {
+				return fault.New(fault.Timeout, "%s did not answer within %s; the tab stays where it was", Plain(where, 200), navigateLimit)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		t.Forget()
+		return a.settle(ctx, false)
+	})
+	if fault.Is(err, fault.DialogOpen) {
+		return nil // the report names it
+	}
+	return err
+}
+
+func (t *Tab) startNavigation(ctx context.Context, where string) error {
+	step := map[string]int64{"back": -1, "forward": 1}[where]
+	if where == "reload" {
+		t.Expect(navigation, commitLimit)
+		_, err := cdp.Do(ctx, t.session, cdppage.Reload, cdppage.ReloadParams{})
+		return err
+	}
+	if step != 0 {
+		history, err := cdp.Do(ctx, t.session, cdppage.GetNavigationHistory, proto.Empty{})
+		if err != nil {
+			return err
+		}
+		to := history.CurrentIndex + step
+		if to < 0 || to >= int64(len(history.Entries)) {
+			return fault.New(fault.Navigation, "%s has no page to go %s to; navigate to an address", t.ID, where)
+		}
+		t.Expect(navigation, commitLimit)
+		_, err = cdp.Do(ctx, t.session, cdppage.NavigateToHistoryEntry, cdppage.NavigateToHistoryEntryParams{EntryID: history.Entries[to].ID})
+		return err
+	}
+	r, err := t.StartLoading(where, "").Wait(ctx)
+	if _, refused := errors.AsType[*cdp.Error](err); refused {
+		return fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", quote(where, 200))
+	}
+	switch {
+	case err != nil:
+		return err
+	case r.IsDownload:
+		t.Expect(Download, navigationStart)
+	case r.ErrorText != "":
+		t.Notes()
+		return fault.New(fault.Navigation, "%s could not be opened (%s); %s", Plain(where, 200), r.ErrorText, advice(r.ErrorText))
+	}
+	return nil
+}
+
+func advice(netError string) string {
+	switch {
+	case strings.Contains(netError, "SSL_PROTOCOL"):
+		return "the server may speak only http: give the address with http://"
+	case strings.Contains(netError, "CERT"):
+		return "its certificate is not trusted; tell the person"
+	case strings.Contains(netError, "AUTH"):
+		return "it asks for a user name and password; tell the person"
+	case strings.Contains(netError, "ABORTED"):
+		return "it sent no page, or the navigation was replaced; take a snapshot"
+	}
+	return "check the address, and that the server can be reached"
+}

@@ -1,0 +1,206 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
+)
+
+type point struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// spot is where an element can be hit, in the tab's viewport.
+type spot struct {
+	point
+	ID       int    `json:"id"`
+	Scrolled bool   `json:"scrolled"`
+	Kind     string `json:"kind"`    // of a text field
+	Limited  bool   `json:"limited"` // a text field has a maxlength
+	doc      *document
+}
+
+// aim finds a point that hits the target, through all of its frames.
+func (a *action) aim(ctx context.Context, main *document, target Target, purpose string) (s spot, err error) {
+	d, which, err := a.locate(ctx, main, target)
+	if err != nil {
+		return s, err
+	}
+	a.begin(d.chain())
+	s.doc = d
+	if err := d.call(ctx, "aim", args{"target": which, "purpose": purpose}, &s); err != nil {
+		return s, err
+	}
+	if err := a.outward(ctx, &s); err != nil {
+		return s, err
+	}
+	// What scrolling alone brings into view is not the action's doing.
+	if s.Scrolled && a.seen != nil && a.seen.main == main && a.seen.partial {
+		err = a.rebase(ctx, main)
+	}
+	return s, err
+}
+
+// outward carries a spot from its frame's viewport to the tab's.
+func (a *action) outward(ctx context.Context, s *spot) error {
+	scrolled := s.Scrolled
+	for d := s.doc; d.parent != nil; d = d.parent {
+		if err := d.parent.call(ctx, "throughFrame", args{"frame": d.owner, "x": s.X, "y": s.Y}, s); err != nil {
+			return err
+		}
+		scrolled = scrolled || s.Scrolled
+	}
+	s.Scrolled = scrolled
+	return nil
+}
+
+func (a *action) mouse(kind input.DispatchMouseEventType, at point, p input.DispatchMouseEventParams) cdp.Pending[proto.Empty] {
+	p.Type, p.X, p.Y = kind, at.X, at.Y
+	a.pointer = at
+	return cdp.Start(a.session, input.DispatchMouseEvent, p)
+}
+
+// approach moves the pointer onto a spot, and makes sure that it arrived. The browser picks the frame for an
+// event by the last picture that it drew, which lags behind a scroll.
+func (a *action) approach(ctx context.Context, s spot) error {
+	_, err := a.deliver(ctx, watch{s.doc: {"kind": "hover", "id": s.ID}}, func(ctx context.Context) error {
+		return a.wait(ctx, sent{a.mouse("mouseMoved", s.point, input.DispatchMouseEventParams{})})
+	})
+	if fault.Is(err, fault.NotAccepted) {
+		return &refusal{fault.Obstructed, "is not reached by the pointer; take a new snapshot", int(settleLimit / time.Millisecond), s.doc}
+	}
+	return err
+}
+
+// Click says how to click.
+type Click struct {
+	Button    string // left, right or middle
+	Double    bool
+	Modifiers Modifiers
+}
+
+func (a *action) sendClick(ctx context.Context, at point, c Click) error {
+	p := input.DispatchMouseEventParams{Modifiers: int64(c.Modifiers)}
+	// Sent together, the move does not wait for a frame.
+	events := sent{a.mouse("mouseMoved", at, p)}
+	p.Button = input.MouseButton(c.Button)
+	for p.ClickCount == 0 || c.Double && p.ClickCount == 1 {
+		p.ClickCount++
+		down := p
+		down.Buttons, down.Force = map[string]int64{"left": 1, "right": 2, "middle": 4}[c.Button], 0.5
+		events = append(events, a.mouse("mousePressed", at, down), a.mouse("mouseReleased", at, p))
+	}
+	return a.wait(ctx, events)
+}
+
+func (a *action) click(ctx context.Context, s spot, c Click) (verdict, error) {
+	if s.doc.parent != nil {
+		if err := a.approach(ctx, s); err != nil {
+			return verdict{}, err
+		}
+	}
+	return a.deliver(ctx, watchFor(s.doc, args{"kind": "click", "id": s.ID}), func(ctx context.Context) error {
+		return a.sendClick(ctx, s.point, c)
+	})
+}
+
+func (c Click) verb() string {
+	switch {
+	case c.Double:
+		return "double-clicked"
+	case c.Button != "left":
+		return c.Button + "-clicked"
+	}
+	return "clicked"
+}
+
+// Click clicks the target.
+func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, err error) {
+	did = c.verb() + " " + target.String()
+	err = t.act(ctx, target, func(ctx context.Context, a *action) error {
+		var v verdict
+		err := t.patiently(ctx, func(main *document) error {
+			s, err := a.aim(ctx, main, target, "click")
+			if err == nil {
+				v, err = a.click(ctx, s, c)
+			}
+			return err
+		})
+		if err != nil {
+			if r, ok := err.(*refusal); ok && v.Landed { //nolint:errorlint // deliver returns it bare
+				r.Why += ". The press reached the page; the click was held back"
+			}
+			return err
+		}
+		a.delivered = true
+		if c.Button == "left" && !v.Clicked && !v.unseen {
+			did = "pressed " + target.String() + "; the page changed under the press, so the release made no click on it"
+		}
+		return a.settle(ctx, true)
+	})
+	return did, err
+}
+
+// ClickAt clicks whatever is at a point of the viewport.
+func (t *Tab) ClickAt(ctx context.Context, x, y float64, c Click) (did string, err error) {
+	err = t.act(ctx, Target{}, func(ctx context.Context, a *action) error {
+		main, err := t.survey(ctx)
+		if err != nil {
+			return err
+		}
+		var hit struct {
+			What  string `json:"what"`
+			Frame bool   `json:"frame"`
+		}
+		if err := main.call(ctx, "at", point{x, y}, &hit); err != nil {
+			return err
+		}
+		if hit.Frame && main.hasSilentFrame() {
+			return fault.New(fault.Timeout, "a frame is loading or does not answer, and the point may be in it; try again, or use a ref")
+		}
+		did = fmt.Sprintf("%s %s at %g,%g", c.verb(), t.Refs.render(main, hit.What), x, y)
+		a.begin(main.tree())
+		if _, err := a.deliver(ctx, watchAll(main), func(ctx context.Context) error { return a.sendClick(ctx, point{x, y}, c) }); err != nil {
+			return err
+		}
+		a.delivered = true
+		return a.settle(ctx, true)
+	})
+	return did, err
+}
+
+func (d *document) hasSilentFrame() bool {
+	for _, doc := range d.tree() {
+		for _, owner := range doc.info.Frames {
+			if doc.children[owner] == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Hover moves the pointer onto the target and leaves it there.
+func (t *Tab) Hover(ctx context.Context, target Target) (string, error) {
+	return "hovered " + target.String(), t.act(ctx, target, func(ctx context.Context, a *action) error {
+		err := t.patiently(ctx, func(main *document) error {
+			s, err := a.aim(ctx, main, target, "hover")
+			if err != nil {
+				return err
+			}
+			return a.approach(ctx, s)
+		})
+		if err != nil {
+			return err
+		}
+		a.delivered = true
+		return a.settle(ctx, true)
+	})
+}

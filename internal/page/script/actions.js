@@ -1,0 +1,149 @@
+// The document's half of each action. The daemon sends the input between these steps.
+
+import { bringIntoView, checkStill, findPoint, PATIENCE, reaches } from "./aim.js";
+import { hitAt, holds, isFrame, nearest, Refusal } from "./dom.js";
+import {
+  choose,
+  decorates,
+  focusField,
+  kindOf,
+  readBack,
+  selectContent,
+  selectField,
+  setWhole,
+  textField,
+} from "./fields.js";
+import { arm } from "./landing.js";
+import { describe } from "./refs.js";
+import { isControl } from "./roles.js";
+import { noteHandled } from "./rows.js";
+import { position, scrollerFor, wheelPoint } from "./scroll.js";
+import { frame, pace, wantFrame } from "./settle.js";
+import { isDisabled } from "./states.js";
+import { resolve } from "./targets.js";
+
+/** @typedef {import("./targets.js").Target} Target */
+
+/** The field that is being edited, what it held, and what it should hold. */
+let edit = { field: /** @type {HTMLElement} */ (/** @type {unknown} */ (null)), before: "", expected: "" };
+/** @type {{scroller: Element, direction: import("./scroll.js").Direction}} */
+let scrolling;
+
+export const actions = {
+  /** Waits for nothing: it finds a point on the target, or refuses with the patience that the daemon should have.
+   * @param {{target: Target, purpose: "click" | "hover" | "type" | "select" | "drop"}} options */
+  aim({ target, purpose }) {
+    const entry = resolve(target);
+    const edits = purpose === "type" || purpose === "select";
+    const el = purpose === "type" ? textField(entry.el) : purpose === "select" ? selectField(entry.el) : entry.el;
+    if (purpose === "click" && isDisabled(el)) {
+      throw new Refusal("disabled", "is disabled; something else on the page has to enable it", PATIENCE);
+    }
+    checkStill(el);
+    const kind = purpose === "type" ? kindOf(el) : "";
+    // A field that is a mere caret is drawn by its parent.
+    const drawn = edits && el.clientWidth <= 2 ? (nearest(el, (up) => up.clientWidth > 2) ?? el) : el;
+    const point = findPoint(el.checkVisibility() ? drawn : el, (hit) => {
+      if (purpose === "drop" || purpose === "hover") return holds(el, hit) || reaches(el, hit);
+      return reaches(el, hit) || (edits && kind !== "rich" && decorates(el, hit));
+    });
+    if (edits) edit = { field: /** @type {HTMLElement} */ (el), before: "", expected: "" };
+    const checks = el instanceof HTMLInputElement && el.maxLength >= 0;
+    return { ...point, id: entry.id, kind, limited: checks };
+  },
+
+  /** Has the next input checked as it lands. @param {{kind: import("./landing.js").Watch["kind"], id?: number, field?: boolean, onward?: boolean}} options */
+  arm({ kind, id, field, onward }) {
+    const entry = id ? resolve({ id }) : undefined;
+    if (entry && kind === "click") noteHandled(entry.el, false);
+    arm({ kind, entry, el: field ? edit.field : entry?.el, onward });
+  },
+
+  /** Names what is at a point. @param {{x: number, y: number}} point */
+  at({ x, y }) {
+    const hit = hitAt(x, y);
+    if (!hit)
+      throw new Refusal(
+        "bad_request",
+        `is outside the viewport of ${innerWidth}x${innerHeight}; scroll first, or use a ref`,
+      );
+    return { what: isFrame(hit) ? "a frame" : describe(nearest(hit, isControl) ?? hit), frame: isFrame(hit) };
+  },
+
+  /** Focuses the field, and selects its content unless the text is to be appended. @param {{append: boolean}} options */
+  async focus({ append }) {
+    focusField(edit.field);
+    await pace();
+    edit.before = selectContent(edit.field, !append);
+    return { filled: edit.before !== "" };
+  },
+
+  /** Says whether the page puts work off after a key, as masks do with their caret. @param {{select?: boolean}} options */
+  async pace({ select }) {
+    const slow = await pace();
+    if (select) selectContent(edit.field, true);
+    return slow;
+  },
+
+  /** @param {{text: string}} options */
+  setWhole({ text }) {
+    edit.before = selectContent(edit.field, false);
+    edit.expected = setWhole(/** @type {HTMLInputElement} */ (edit.field), text);
+  },
+
+  /** @param {{values: string[]}} options */
+  choose({ values }) {
+    edit.before = selectContent(edit.field, false);
+    edit.expected = choose(/** @type {HTMLSelectElement} */ (edit.field), values);
+  },
+
+  /** Without `text`, it compares with the value that was set whole. @param {{text?: string, append?: boolean}} options */
+  readBack({ text, append }) {
+    const expected = text === undefined ? edit.expected : (append ? edit.before : "") + text;
+    return readBack(edit.field, expected, edit.before);
+  },
+
+  /** @param {{target: Target}} options */
+  async reveal({ target }) {
+    const { el } = resolve(target);
+    if (!el.checkVisibility() && getComputedStyle(el).display !== "contents") {
+      throw new Refusal("not_visible", "is hidden; open what holds it, or take a new snapshot", PATIENCE);
+    }
+    const { top, bottom, left, right } = el.getBoundingClientRect();
+    const middle = hitAt((left + right) / 2, (top + bottom) / 2);
+    if (top < 0 || left < 0 || bottom > innerHeight || right > innerWidth || !holds(el, middle) || window !== parent) {
+      bringIntoView(el, bottom - top > innerHeight ? "start" : "center");
+      await frame();
+    }
+    return el.getBoundingClientRect().toJSON();
+  },
+
+  /** @param {{target?: Target, dx: number, dy: number}} options */
+  aimWheel({ target, ...direction }) {
+    const scroller = scrollerFor(target && resolve(target).el, direction);
+    scrolling = { scroller, direction };
+    let point = wheelPoint(scroller, direction);
+    if (!point && target) {
+      bringIntoView(scroller);
+      point = wheelPoint(scroller, direction);
+    }
+    return { point, ...position(scroller, direction) };
+  },
+
+  /** For a box that no wheel reaches. @param {{dx: number, dy: number}} distance */
+  scrollBy({ dx, dy }) {
+    scrolling.scroller.scrollBy({ left: dx, top: dy, behavior: "instant" });
+  },
+
+  /** Waits for the scrolling to end. @param {{from: number}} options */
+  async scrolledTo({ from }) {
+    const now = () => position(scrolling.scroller, scrolling.direction);
+    for (let last = Number.NaN, still = 0, frames = 0; frames < 60 && still < (last === from ? 6 : 1); frames++) {
+      await frame();
+      still = now().at === last ? still + 1 : 0;
+      last = now().at;
+    }
+    wantFrame();
+    return now();
+  },
+};

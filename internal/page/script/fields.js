@@ -1,0 +1,172 @@
+// Text fields and selects: making ready to type, setting whole values, reading back.
+
+import { PATIENCE } from "./aim.js";
+import { clip, focused, fold, holds, isEditor, nearest, parentOf, Refusal, tidy } from "./dom.js";
+import { fieldValue } from "./names.js";
+import { describe, quote } from "./refs.js";
+import { controlsIn, isControl } from "./roles.js";
+import { noteHandled } from "./rows.js";
+import { secretKind } from "./secrets.js";
+import { noteInput } from "./settle.js";
+import { isDisabled, isReadOnly, optionList, WHOLE_VALUES } from "./states.js";
+
+/** The control that an element stands for: its label's, or the only one in it that passes `test`.
+ * @param {Element} el @param {(el: Element) => boolean} test */
+export function standsFor(el, test) {
+  if (test(el)) return el;
+  if (el instanceof HTMLLabelElement && el.control && test(el.control)) return el.control;
+  const inside = controlsIn(el, 20).filter(test);
+  return inside.length === 1 ? inside[0] : null;
+}
+
+/** @param {Element} el */
+const takesText = (el) =>
+  isEditor(el) ||
+  el instanceof HTMLTextAreaElement ||
+  (el instanceof HTMLInputElement && !/^(button|submit|reset|image|file|checkbox|radio|hidden)$/.test(el.type));
+
+/** @param {Element} el */
+export function textField(el) {
+  const field = standsFor(el, takesText) ?? nearest(el, isEditor);
+  if (!field) {
+    const way = el.matches("select")
+      ? "use browser_select_option"
+      : el.matches("[type=file]")
+        ? "use browser_file_upload"
+        : "click it, or type into a textbox";
+    throw new Refusal("not_editable", `is not a text field; ${way}`);
+  }
+  if (isDisabled(field))
+    throw new Refusal("not_editable", "is disabled; something else on the page has to enable it", PATIENCE);
+  if (isReadOnly(field)) throw new Refusal("not_editable", "is read-only; if it opens a picker, click it", 300);
+  return /** @type {HTMLElement} */ (field);
+}
+
+/** @param {Element} el */
+export function selectField(el) {
+  const field = standsFor(el, (e) => e instanceof HTMLSelectElement);
+  if (!field) throw new Refusal("bad_request", "is not a native select; click it to open it, then click the option");
+  if (isDisabled(field))
+    throw new Refusal("not_editable", "is disabled; something else on the page has to enable it", PATIENCE);
+  return /** @type {HTMLElement} */ (field);
+}
+
+/** Whether what lies over a field is part of it, as a drawn placeholder or a text layer is.
+ * @param {Element} field @param {Element | null} hit */
+export function decorates(field, hit) {
+  let frame = field;
+  for (let i = 0; i < 3 && hit && !holds(frame, hit); i++) frame = parentOf(frame) ?? frame;
+  if (!hit || frame === document.body || frame === document.documentElement || !holds(frame, hit)) return false;
+  const layer = nearest(hit, (up) => up === frame || isControl(up) || getComputedStyle(up).position === "fixed");
+  const tall = Math.max(80, 2 * field.getBoundingClientRect().height);
+  return layer === frame && hit.getBoundingClientRect().height <= tall;
+}
+
+/** @param {Element} field @returns {"rich" | "whole" | "line" | "lines"} */
+export function kindOf(field) {
+  if (field instanceof HTMLInputElement) return field.type in WHOLE_VALUES ? "whole" : "line";
+  return field instanceof HTMLTextAreaElement ? "lines" : "rich";
+}
+
+/** @param {Element} field */
+const heldBy = (field) => (field instanceof HTMLInputElement ? field.value : fieldValue(field));
+
+/** @param {HTMLElement} field */
+export function focusField(field) {
+  noteHandled(field, true);
+  if (holds(field, focused())) return;
+  noteInput();
+  field.focus({ preventScroll: true });
+}
+
+/** Selects what a field holds. Returns that, for comparing later. @param {Element} field @param {boolean} select */
+export function selectContent(field, select) {
+  if (select && (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement)) field.select();
+  return heldBy(field);
+}
+
+/** A script in this world does not meet the setters that frameworks put on the element, so they see a change.
+ * @param {Element} field @param {() => void} change */
+function commit(field, change) {
+  noteInput();
+  change();
+  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  field.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** @param {HTMLInputElement} field @param {string} typed */
+export function setWhole(field, typed) {
+  const trial = Object.assign(document.createElement("input"), { type: field.type });
+  const text = typed
+    .normalize("NFKC")
+    .trim()
+    .toUpperCase()
+    .replace(/(?<=^|[-T ])\d(?=$|[-:T ])/g, field.type === "range" ? "$&" : "0$&");
+  trial.value = text;
+  const valid =
+    field.type === "range"
+      ? text && Number.isFinite(+text)
+      : field.type === "color"
+        ? /^#[\dA-F]{6}$/.test(text)
+        : trial.value || !text;
+  if (!valid)
+    throw new Refusal("bad_request", `is a ${field.type} field; give its value like ${WHOLE_VALUES[field.type]}`);
+  const value = field.type === "range" ? String(+text) : trial.value;
+  focusField(field);
+  commit(field, () => {
+    field.value = value;
+  });
+  return value;
+}
+
+/** @param {HTMLSelectElement} field @param {string[]} wanted */
+export function choose(field, wanted) {
+  if (wanted.length !== 1 && !field.multiple) throw new Refusal("bad_request", "takes exactly one value");
+  const options = [...field.options];
+  const chosen = wanted.map((value) => {
+    /** @type {((option: HTMLOptionElement) => boolean)[]} */
+    const tests = [
+      (o) => tidy(o.label) === tidy(value),
+      (o) => o.value === value,
+      (o) => fold(o.label) === fold(value),
+      (o) => fold(o.value) === fold(value),
+    ];
+    const found = tests.map((test) => options.filter(test)).find((some) => some.length) ?? [];
+    const usable = found.filter((option) => !option.matches(":disabled"));
+    if (!found.length)
+      throw new Refusal("not_found", `has no option ${quote(tidy(value))}; it has ${optionList(field, 25)}`, 1000);
+    if (!usable.length)
+      throw new Refusal("not_editable", `has the option ${quote(tidy(value))} disabled; choose another`);
+    if (new Set(usable.map((option) => option.value)).size > 1) {
+      throw new Refusal(
+        "bad_request",
+        `has several options ${quote(tidy(value))}; give one of their values: ${usable.map((o) => quote(tidy(o.value))).join(", ")}`,
+      );
+    }
+    return usable[0];
+  });
+  focusField(field);
+  commit(field, () => {
+    field.selectedIndex = -1;
+    for (const option of chosen) option.selected = true;
+  });
+  return fieldValue(field);
+}
+
+/** Compares what a field holds with what it should.
+ * @param {Element} field @param {string} expected @param {string} before what it held before */
+export function readBack(field, expected, before) {
+  const at = focused();
+  if (!field.isConnected && !(at && takesText(at))) return { outcome: "gone" };
+  const now = field.isConnected || !at ? field : at;
+  const value = heldBy(now);
+  const rich = kindOf(now) === "rich" && !(now instanceof HTMLSelectElement);
+  if (rich ? tidy(value) === tidy(expected) : value === expected) return { outcome: "same" };
+  const moved =
+    at && at !== now && at instanceof HTMLInputElement && now instanceof HTMLInputElement && now.maxLength > 0;
+  const holding = secretKind(now) ? "something else" : quote(clip(value.replace(/[^\P{Cc}\n]/gu, ""), 200));
+  if (moved) return { outcome: "spread", holding: describe(at) };
+  const essence = (/** @type {string} */ text) => fold(text).replace(/[^\p{L}\p{N}]/gu, "");
+  if (essence(expected) && essence(value).includes(essence(expected))) return { outcome: "formatted", holding };
+  return { outcome: value === before || !value ? "refused" : "differs", holding };
+}

@@ -1,0 +1,133 @@
+// Checks each input as it lands, before the page sees it, and swallows one that has missed.
+
+import { covered, reaches } from "./aim.js";
+import { focused, forgetMemos, hitAt, holds, Refusal } from "./dom.js";
+import { describe, verify } from "./refs.js";
+import { noteInput } from "./settle.js";
+
+/** @typedef {object} Watch
+ * @property {"click" | "press" | "hover" | "keys" | "through" | "any"} kind "through" is for a document that input must only cross
+ * @property {import("./refs.js").Entry} [entry]
+ * @property {Element} [el]
+ * @property {boolean} [onward] whether keys have gone to the field before
+ * @property {boolean} [landed]
+ * @property {boolean} [clicked]
+ * @property {boolean} [dropped]
+ * @property {Refusal} [refusal] */
+
+/** @type {Watch | null} */
+let watching = null;
+let lastDriven = -Infinity;
+
+/** Sends the daemon a message, if it listens. @param {Record<string, string>} message */
+export const tell = (message) => globalThis.tabmuxTell?.(JSON.stringify(message));
+
+/** Whether what the page does now may stem from an agent's input. A user activation lasts five seconds. */
+export const isDriven = () => performance.now() - lastDriven < 5000;
+
+/** @param {Watch} watch */
+export function arm(watch) {
+  lastDriven = performance.now();
+  watching = watch;
+}
+
+export function disarm() {
+  const { landed = false, clicked = false, dropped = false, refusal = null } = watching ?? {};
+  watching = null;
+  return { landed, clicked, dropped, refusal };
+}
+
+/** Runs `act` when the page's own listeners have had the event. @param {Event} event @param {() => void} act */
+export function afterPage(event, act) {
+  const done = new AbortController();
+  /** @param {Event} seen */
+  const last = (seen) => {
+    if (seen !== event || (!event.cancelBubble && event.currentTarget !== window)) return;
+    done.abort();
+    act();
+  };
+  for (const node of event.composedPath()) node.addEventListener(event.type, last, { signal: done.signal });
+}
+
+/** @param {MouseEvent} event */
+export function hitBy(event) {
+  const first = event.composedPath()[0];
+  return hitAt(event.clientX, event.clientY, first instanceof Element ? first : null);
+}
+
+/** @param {Watch} watch @param {MouseEvent} event */
+function checkPointer(watch, event) {
+  const { el, entry, kind } = watch;
+  if (kind === "through") throw new Refusal("obstructed", "moved away as the pointer came; try again", 2000);
+  if (!el || !entry) return;
+  const hit = hitBy(event);
+  if (!watch.landed) {
+    if (!reaches(el, hit) && !(kind !== "click" && holds(el, hit))) throw covered(el, hit);
+    verify(entry);
+  } else if (event.type === "click" && !watch.clicked && reaches(el, hit)) {
+    if (entry.twinned || entry.role === "button" || entry.role === "link") verify(entry);
+    watch.clicked = true;
+  }
+}
+
+/** @param {Watch} watch @param {Event} event */
+function checkKeys({ el, landed, onward }, event) {
+  const at = focused();
+  if (!el || event.type === "keyup" || holds(el, at)) return;
+  // Boxes for one character each hand the focus on, and some fields are rebuilt at every key.
+  const full = el instanceof HTMLInputElement && el.maxLength > 0 && el.value.length >= el.maxLength;
+  if ((landed || onward) && at instanceof HTMLInputElement && (full || !el.isConnected)) return;
+  const where = at && at !== document.body ? ` to ${describe(at)}` : "";
+  throw new Refusal(
+    "not_editable",
+    `lost the focus${where}, so ${landed ? "the rest of the text" : "the text"} was not typed`,
+  );
+}
+
+/** @param {Event} event */
+export function onInput(event) {
+  if (!event.isTrusted) return;
+  const watch = watching;
+  const type = event.type;
+  if (!watch) {
+    if (type === "pointerdown") lastDriven = -Infinity;
+    if (type === "keydown") tell({ type: "person" });
+    return;
+  }
+  if (type === "pointermove" && watch.kind !== "hover") return;
+  forgetMemos();
+  try {
+    if (type === "paste")
+      throw new Refusal("forbidden", "would paste the person's clipboard, which agents may not; use browser_type");
+    if (watch.refusal) throw watch.refusal;
+    if (watch.kind === "keys") {
+      if (!(event instanceof MouseEvent)) checkKeys(watch, event);
+    } else if (event instanceof MouseEvent) {
+      checkPointer(watch, event);
+    }
+  } catch (refusal) {
+    if (!(refusal instanceof Refusal)) throw refusal;
+    if (watch.kind === "hover") return;
+    watch.refusal ??= refusal;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    return;
+  }
+  if (!watch.landed) tell({ type: "landed" });
+  watch.landed = true;
+  watch.dropped ||= type === "drop";
+  lastDriven = performance.now();
+  noteInput();
+  // The browser's own menus would open on the person's screen, where no agent can use them.
+  const opensList =
+    type === "mousedown" && hitBy(/** @type {MouseEvent} */ (event))?.closest("select:not([multiple],[size])");
+  if (type === "contextmenu" || opensList) {
+    afterPage(event, () => {
+      event.preventDefault();
+      if (opensList instanceof HTMLElement) opensList.focus();
+    });
+  }
+}
+
+export const INPUT_EVENTS =
+  "pointermove pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu drop keydown keypress keyup beforeinput paste";

@@ -1,0 +1,250 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/dom"
+	"github.com/chromedp/cdproto/domdebugger"
+	"github.com/chromedp/cdproto/runtime"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
+)
+
+const (
+	frameLimit     = time.Second // one hung advert must not hold up its page
+	maxFrameDepth  = 10
+	maxNewListened = 3000 // elements in one look
+)
+
+// info is a document's answer to a survey.
+type info struct {
+	URL      string `json:"url"`
+	Title    string `json:"title"`
+	Type     string `json:"type"`
+	Loading  bool   `json:"loading"`
+	Secret   string `json:"secret"`
+	Frames   []int  `json:"frames"`
+	Suspects int    `json:"suspects"`
+	Grown    bool   `json:"grown"`
+}
+
+// survey finds the tab's documents and passes the gate. Everything that reads or acts starts here.
+func (t *Tab) survey(ctx context.Context) (main *document, err error) {
+	// A document can go at any moment, but a page that redirects for ever must not hold us.
+	for range 5 {
+		if err := t.awaitCommit(ctx, commitLimit); err != nil {
+			return nil, err
+		}
+		step, stop := t.until(ctx, t.navigating)
+		if main, err = t.document(step, t.mainFrame(), nil); err == nil {
+			err = main.survey(step)
+		}
+		stop()
+		if !errors.Is(err, errGone) && !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	if errors.Is(err, errGone) || errors.Is(err, errOvertaken) {
+		return nil, fault.New(fault.Timeout, "the page in %s keeps navigating; try again, or navigate elsewhere", t.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	whole := main.info
+	for _, d := range main.tree() {
+		if whole.Secret == "" {
+			whole.Secret = d.info.Secret
+		}
+	}
+	t.update(func() { t.load.surveyed = whole })
+	return main, t.Gate(whole.URL, whole.Secret)
+}
+
+func (d *document) survey(ctx context.Context) error {
+	for found := true; found; {
+		d.info = info{}
+		err := d.call(ctx, "survey", nil, &d.info)
+		if found = false; err == nil && d.info.Suspects > 0 {
+			found, err = d.findClosedRoots(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	d.children = map[int]*document{}
+	if len(d.info.Frames) == 0 || len(d.chain()) > maxFrameDepth {
+		return nil
+	}
+	if unknown := slices.DeleteFunc(slices.Clone(d.info.Frames), func(id int) bool { return d.frameIDs[id] != "" }); len(unknown) > 0 {
+		nodes, err := d.nodes(ctx, "elements", unknown...)
+		if err != nil {
+			return err
+		}
+		for i, n := range nodes {
+			d.frameIDs[unknown[i]] = n.Value.Frame
+		}
+	}
+	children := make([]*document, len(d.info.Frames))
+	var all sync.WaitGroup
+	for i, owner := range d.info.Frames {
+		all.Go(func() { children[i] = d.surveyFrame(ctx, owner) })
+	}
+	all.Wait()
+	for i, child := range children {
+		if child == nil {
+			delete(d.frameIDs, d.info.Frames[i]) // an element that was moved has a new frame
+		}
+		d.children[d.info.Frames[i]] = child
+	}
+	return context.Cause(ctx)
+}
+
+// surveyFrame returns nil for a frame that does not answer. Nothing in such a frame is read or acted on.
+func (d *document) surveyFrame(ctx context.Context, owner int) *document {
+	// The deeper frames give up first, so that they do not take their parents with them.
+	limit := frameLimit + time.Duration(len(d.info.Frames))*50*time.Millisecond
+	if deadline, ok := ctx.Deadline(); ok && d.parent != nil {
+		limit = time.Until(deadline) * 9 / 10
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for range 2 {
+		child, err := d.tab.document(ctx, d.frameIDs[owner], d)
+		if err == nil {
+			child.owner = owner
+			err = child.survey(ctx)
+		}
+		if err == nil {
+			return child
+		}
+		if !errors.Is(err, errGone) {
+			break
+		}
+	}
+	return nil
+}
+
+// findClosedRoots hands the page script the closed shadow roots of the elements that it suspects.
+func (d *document) findClosedRoots(ctx context.Context) (found bool, err error) {
+	nodes, err := d.nodes(ctx, "suspects")
+	if err != nil {
+		return false, err
+	}
+	var closed []proto.BackendNodeID
+	for _, n := range nodes {
+		if root := n.Value.Root; root != nil && root.Value.Mode == "closed" {
+			closed = append(closed, root.Value.Backend)
+		}
+	}
+	if len(closed) == 0 {
+		return false, nil
+	}
+	defer d.release()
+	roots := slices.DeleteFunc(d.resolve(ctx, closed), func(id runtime.RemoteObjectID) bool { return id == "" })
+	return true, d.start("adopt", nil, roots...).into(ctx, nil)
+}
+
+// resolve gets the page script handles to nodes. A node that it cannot have gives "".
+func (d *document) resolve(ctx context.Context, nodes []proto.BackendNodeID) []runtime.RemoteObjectID {
+	pending := make([]cdp.Pending[dom.ResolveNodeResult], len(nodes))
+	for i, id := range nodes {
+		pending[i] = cdp.Start(d.session, dom.ResolveNode, dom.ResolveNodeParams{
+			BackendNodeID: id, ExecutionContextID: d.context, ObjectGroup: scratch + string(d.frame),
+		})
+	}
+	ctx, cancel := d.tab.patience(ctx)
+	defer cancel()
+	handles := make([]runtime.RemoteObjectID, len(nodes))
+	for i, p := range pending {
+		if r, err := p.Wait(ctx); err == nil {
+			handles[i] = r.Object.ObjectID
+		}
+	}
+	return handles
+}
+
+// listenerKinds has the bits of CLICKS, DRAGS and DROPS in script/index.js.
+var listenerKinds = map[string]int{
+	"click": 1, "dblclick": 1, "mousedown": 1, "mouseup": 1, "pointerdown": 1, "pointerup": 1,
+	"dragstart": 2, "dragover": 4, "drop": 4,
+}
+
+// listenersOf returns those of the "document", with all that is in it, or of the "window".
+func (d *document) listenersOf(ctx context.Context, global string) ([]*domdebugger.EventListener, error) {
+	ctx, cancel := d.tab.patience(ctx)
+	defer cancel()
+	// A handle with a group would have Chrome describe every handler. The window shows only its own world's listeners.
+	params := runtime.EvaluateParams{Expression: global}
+	if global == "document" {
+		params.ContextID = d.context
+	}
+	found, err := cdp.Do(ctx, d.session, runtime.Evaluate, params)
+	if err != nil {
+		return nil, d.failure(err)
+	}
+	object := found.Result
+	defer cdp.Start(d.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: object.ObjectID})
+	r, err := cdp.Do(ctx, d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
+		ObjectID: object.ObjectID, Depth: new(int64(-1)), Pierce: new(true),
+	})
+	if err != nil {
+		return nil, d.failure(err)
+	}
+	return r.Listeners, nil
+}
+
+// findListeners tells the page script which elements the page listens on.
+func (d *document) findListeners(ctx context.Context) error {
+	listeners, err := d.listenersOf(ctx, "document")
+	if err != nil {
+		return err
+	}
+	now := map[proto.BackendNodeID]int{}
+	var news []proto.BackendNodeID
+	for _, l := range listeners {
+		if kind := listenerKinds[l.Type]; kind != 0 {
+			if now[l.BackendNodeID] == 0 {
+				news = append(news, l.BackendNodeID)
+			}
+			now[l.BackendNodeID] |= kind
+		}
+	}
+	news = slices.DeleteFunc(news, func(id proto.BackendNodeID) bool { return now[id] == d.listeners[id] })
+	for _, id := range news[min(len(news), maxNewListened):] {
+		delete(now, id) // for the next look
+	}
+	news = news[:min(len(news), maxNewListened)]
+	defer d.release()
+	kinds := []int{}
+	var handles []runtime.RemoteObjectID
+	for i, handle := range d.resolve(ctx, news) {
+		if handle != "" {
+			kinds, handles = append(kinds, now[news[i]]), append(handles, handle)
+		}
+	}
+	d.listeners = now
+	return d.start("hear", kinds, handles...).into(ctx, nil)
+}
+
+// listensForKeys reports whether the page could tell typed keys from inserted text. In doubt, it could.
+func (d *document) listensForKeys(ctx context.Context) bool {
+	if d.parent != nil {
+		return true
+	}
+	for _, global := range []string{"document", "window"} {
+		if d.hearsKeys {
+			break
+		}
+		listeners, err := d.listenersOf(ctx, global)
+		d.hearsKeys = err != nil || slices.ContainsFunc(listeners, func(l *domdebugger.EventListener) bool {
+			return l.Type == "keydown" || l.Type == "keypress" || l.Type == "keyup"
+		})
+	}
+	return d.hearsKeys
+}

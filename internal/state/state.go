@@ -1,0 +1,128 @@
+// Package state owns the state folder: where things are in it, and the configuration file.
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+
+	"tabmux/internal/fault"
+)
+
+// Dir is the absolute path of a state folder.
+type Dir string
+
+// FromEnv returns TABMUX_HOME, or the OS's usual place. It creates nothing.
+func FromEnv() (Dir, error) {
+	dir := strings.TrimSpace(os.Getenv("TABMUX_HOME"))
+	if dir == "" || dir == "~" || strings.HasPrefix(dir, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fault.New(fault.BadRequest, "there is no home folder (%v); set TABMUX_HOME to an absolute path", err)
+		}
+		if dir == "" {
+			dir = usualPlace(runtime.GOOS, home, os.Getenv)
+		} else {
+			dir = home + dir[1:] // MCP clients pass variables without a shell
+		}
+	}
+	dir, err := filepath.Abs(dir)
+	return Dir(dir), err
+}
+
+// usualPlace ignores XDG_STATE_HOME: MCP clients drop it, and would then get other logins than the terminal has.
+func usualPlace(goos, home string, getenv func(string) string) string {
+	switch goos {
+	case "darwin":
+		return filepath.Join(home, "Library", "Application Support", "tabmux")
+	case "windows":
+		if local := getenv("LOCALAPPDATA"); local != "" {
+			return filepath.Join(local, "tabmux")
+		}
+		return filepath.Join(home, "AppData", "Local", "tabmux")
+	}
+	return filepath.Join(home, ".local", "state", "tabmux")
+}
+
+// Create makes the folder, and closes it to other users.
+func (d Dir) Create() error {
+	err := os.MkdirAll(string(d), 0o700)
+	if err == nil {
+		err = os.Chmod(string(d), 0o700)
+	}
+	if err != nil {
+		return fault.New(fault.BadRequest, "the state folder cannot be used (%v); set TABMUX_HOME to a folder of your own", err)
+	}
+	return nil
+}
+
+// Path names something in the folder.
+func (d Dir) Path(parts ...string) string {
+	return filepath.Join(string(d), filepath.Join(parts...))
+}
+
+// Profile is the user-data folder of the named browser.
+func (d Dir) Profile(browser string) string { return d.Path("profiles", browser) }
+
+// Downloads holds the person's downloads, and a folder for those of each session.
+func (d Dir) Downloads() string { return d.Path("downloads") }
+
+const configVersion = 1
+
+// Config is what the person has decided.
+type Config struct {
+	Version        int      `json:"version"`
+	AllowedOrigins []string `json:"allowedOrigins"`
+}
+
+// Config reads the configuration. A missing file is an empty one.
+func (d Dir) Config() (Config, error) {
+	config := Config{Version: configVersion}
+	path := d.Path("config.json")
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &config)
+	}
+	if err != nil {
+		return Config{}, fault.New(fault.BadRequest, "%s cannot be read (%v); mend it or delete it", path, err)
+	}
+	if config.Version > configVersion {
+		return Config{}, fault.New(fault.BadRequest, "%s has format %d, which needs a newer tabmux; upgrade", path, config.Version)
+	}
+	return config, nil
+}
+
+// Update changes the configuration atomically, one process at a time.
+func (d Dir) Update(change func(*Config) error) error {
+	if err := d.Create(); err != nil {
+		return err
+	}
+	lock := flock.New(d.Path("config.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	config, err := d.Config()
+	if err != nil {
+		return err
+	}
+	if err := change(&config); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(config, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(d.Path("config.json"), bytes.NewReader(append(data, '\n')))
+}
