@@ -76,7 +76,18 @@ func (r *instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Ta
 }
 
 // open makes a blank tab in the background.
-func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {
+func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, error) {
+	// A cancelled call must not leave a tab without an owner, or half set up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	t, err := r.create(ctx, s, opener)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.AwaitReady(ctx)
+}
+
+func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {
 	h := r.hub
 	h.mu.Lock()
 	if len(s.tabs) >= maxTabs {
@@ -85,9 +96,6 @@ func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (t *Tab, e
 	}
 	r.opening++
 	h.mu.Unlock()
-	// A cancelled call must not leave a tab without an owner.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
-	defer cancel()
 	made, err := cdp.Do(ctx, r.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank, Background: new(true)})
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -36,12 +36,13 @@ type document struct {
 	context runtime.ExecutionContextID
 	gone    atomic.Bool
 
-	info      info
-	frameIDs  map[int]proto.FrameID
-	children  map[int]*document // by owner; nil for a frame that did not answer
-	listeners map[proto.BackendNodeID]int
-	hearsKeys bool
-	refs      map[int]int // from the script's ids to the session's
+	info                     info
+	frameIDs                 map[int]proto.FrameID
+	children                 map[int]*document // by owner; nil for a frame that did not answer
+	listeners                map[proto.BackendNodeID]int
+	hearsKeys                bool
+	pageDocument, pageWindow runtime.RemoteObjectID
+	refs                     map[int]int // from the script's ids to the session's
 }
 
 // refusal is the page script's reason for not doing something.
@@ -160,10 +161,10 @@ type pendingCall struct {
 
 // start calls one of the functions in script/main.js.
 func (d *document) start(name string, arg any, nodes ...runtime.RemoteObjectID) pendingCall {
-	if arg == nil {
-		arg = args{}
-	}
 	value, _ := cdp.Encode(arg) // strings, numbers and lists of them
+	if arg == nil || len(value) <= len("{}") {
+		value = []byte("0") // cdproto leaves out an empty value, and undefined cannot be destructured
+	}
 	arguments := []*runtime.CallArgument{{Value: jsontext.Value(`"` + name + `"`)}, {Value: value}}
 	for _, node := range nodes {
 		arguments = append(arguments, &runtime.CallArgument{ObjectID: node})

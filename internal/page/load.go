@@ -17,7 +17,7 @@ const (
 	navigateLimit   = 30 * time.Second        // for a server to answer browser_navigate
 	commitLimit     = 10 * time.Second        // and to answer a navigation that an input set off
 	navigationStart = 500 * time.Millisecond  // from a page's request for one to its start
-	loadLimit       = 2200 * time.Millisecond // from its commit to the reply
+	loadLimit       = 1800 * time.Millisecond // from its commit to the reply
 	loadEventLimit  = 500 * time.Millisecond  // for images, once the document is parsed
 )
 

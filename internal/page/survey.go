@@ -9,7 +9,6 @@ import (
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
-	"github.com/chromedp/cdproto/domdebugger"
 	"github.com/chromedp/cdproto/runtime"
 
 	"tabmux/internal/cdp"
@@ -17,9 +16,8 @@ import (
 )
 
 const (
-	frameLimit     = time.Second // one hung advert must not hold up its page
-	maxFrameDepth  = 10
-	maxNewListened = 3000 // elements in one look
+	frameLimit    = time.Second // one hung advert must not hold up its page
+	maxFrameDepth = 10
 )
 
 // info is a document's answer to a survey.
@@ -167,84 +165,4 @@ func (d *document) resolve(ctx context.Context, nodes []proto.BackendNodeID) []r
 		}
 	}
 	return handles
-}
-
-// listenerKinds has the bits of CLICKS, DRAGS and DROPS in script/index.js.
-var listenerKinds = map[string]int{
-	"click": 1, "dblclick": 1, "mousedown": 1, "mouseup": 1, "pointerdown": 1, "pointerup": 1,
-	"dragstart": 2, "dragover": 4, "drop": 4,
-}
-
-// listenersOf returns those of the "document", with all that is in it, or of the "window".
-func (d *document) listenersOf(ctx context.Context, global string) ([]*domdebugger.EventListener, error) {
-	ctx, cancel := d.tab.patience(ctx)
-	defer cancel()
-	// A handle with a group would have Chrome describe every handler. The window shows only its own world's listeners.
-	params := runtime.EvaluateParams{Expression: global}
-	if global == "document" {
-		params.ContextID = d.context
-	}
-	found, err := cdp.Do(ctx, d.session, runtime.Evaluate, params)
-	if err != nil {
-		return nil, d.failure(err)
-	}
-	object := found.Result
-	defer cdp.Start(d.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: object.ObjectID})
-	r, err := cdp.Do(ctx, d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
-		ObjectID: object.ObjectID, Depth: new(int64(-1)), Pierce: new(true),
-	})
-	if err != nil {
-		return nil, d.failure(err)
-	}
-	return r.Listeners, nil
-}
-
-// findListeners tells the page script which elements the page listens on.
-func (d *document) findListeners(ctx context.Context) error {
-	listeners, err := d.listenersOf(ctx, "document")
-	if err != nil {
-		return err
-	}
-	now := map[proto.BackendNodeID]int{}
-	var news []proto.BackendNodeID
-	for _, l := range listeners {
-		if kind := listenerKinds[l.Type]; kind != 0 {
-			if now[l.BackendNodeID] == 0 {
-				news = append(news, l.BackendNodeID)
-			}
-			now[l.BackendNodeID] |= kind
-		}
-	}
-	news = slices.DeleteFunc(news, func(id proto.BackendNodeID) bool { return now[id] == d.listeners[id] })
-	for _, id := range news[min(len(news), maxNewListened):] {
-		delete(now, id) // for the next look
-	}
-	news = news[:min(len(news), maxNewListened)]
-	defer d.release()
-	kinds := []int{}
-	var handles []runtime.RemoteObjectID
-	for i, handle := range d.resolve(ctx, news) {
-		if handle != "" {
-			kinds, handles = append(kinds, now[news[i]]), append(handles, handle)
-		}
-	}
-	d.listeners = now
-	return d.start("hear", kinds, handles...).into(ctx, nil)
-}
-
-// listensForKeys reports whether the page could tell typed keys from inserted text. In doubt, it could.
-func (d *document) listensForKeys(ctx context.Context) bool {
-	if d.parent != nil {
-		return true
-	}
-	for _, global := range []string{"document", "window"} {
-		if d.hearsKeys {
-			break
-		}
-		listeners, err := d.listenersOf(ctx, global)
-		d.hearsKeys = err != nil || slices.ContainsFunc(listeners, func(l *domdebugger.EventListener) bool {
-			return l.Type == "keydown" || l.Type == "keypress" || l.Type == "keyup"
-		})
-	}
-	return d.hearsKeys
 }

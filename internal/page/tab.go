@@ -39,10 +39,11 @@ type Options struct {
 // Tab is one page with its frames. One goroutine at a time calls its methods, apart from those that say otherwise.
 type Tab struct {
 	Options
-	session *cdp.Session
-	seen    *sight // what the session last looked at
-	pointer point
-	away    atomic.Bool // the session has worked in another tab since
+	session  *cdp.Session
+	prepared cdp.Pending[proto.Empty]
+	seen     *sight // what the session last looked at
+	pointer  point
+	away     atomic.Bool // the session has worked in another tab since
 
 	mu        sync.Mutex
 	changed   chan struct{}                  // closed and replaced whenever a field below changes
@@ -70,7 +71,7 @@ func Attach(s *cdp.Session, options Options) *Tab {
 	if t.Headless {
 		cdp.Start(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 1280, Height: 720, DeviceScaleFactor: 1})
 	}
-	t.prepare(s)
+	t.prepared = t.prepare(s)
 	// A background tab gets frames only while something records it. This recording is never acknowledged, so
 	// it stops sending after three.
 	cdp.Start(s, cdppage.StartScreencast, cdppage.StartScreencastParams{Format: "jpeg", MaxWidth: 16, MaxHeight: 16})
@@ -78,7 +79,7 @@ func Attach(s *cdp.Session, options Options) *Tab {
 }
 
 // prepare sets up the session of the tab or of one of its frames.
-func (t *Tab) prepare(s *cdp.Session) {
+func (t *Tab) prepare(s *cdp.Session) cdp.Pending[proto.Empty] {
 	s.Handle(func(e cdp.Event) { t.handle(s, e) })
 	cdp.Start(s, cdppage.Enable, cdppage.EnableParams{})
 	cdp.Start(s, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1))})
@@ -90,7 +91,14 @@ func (t *Tab) prepare(s *cdp.Session) {
 		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper})
 	}
 	cdp.Start(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)})
-	cdp.Start(s, runtime.RunIfWaitingForDebugger, proto.Empty{})
+	return cdp.Start(s, runtime.RunIfWaitingForDebugger, proto.Empty{})
+}
+
+// AwaitReady must be called once before a new tab is navigated: a navigation that overtakes the set-up crashes
+// the renderer.
+func (t *Tab) AwaitReady(ctx context.Context) error {
+	_, err := t.prepared.Wait(ctx)
+	return err
 }
 
 func (t *Tab) mainFrame() proto.FrameID { return proto.FrameID(t.Target) }

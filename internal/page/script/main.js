@@ -132,7 +132,8 @@ globalThis.tabmux = {
       forgetMemos();
     }
   },
-  // These two hand over nodes, not JSON.
+  // These hand over nodes, not JSON.
+  document: () => [document],
   suspects: () => suspects.splice(0, 2000),
   elements: (/** @type {number[]} */ ids) => ids.map((id) => entryOf(id)?.el),
 };
