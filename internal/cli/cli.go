@@ -126,6 +126,7 @@ func agent(cmd *cobra.Command) (*daemon.Client, error) {
 	}
 	caller := &client.Caller
 	caller.Session, caller.Browser = setting(cmd, "session"), strings.ToLower(setting(cmd, "browser"))
+	caller.Home, _ = os.UserHomeDir()
 	caller.WorkDir, _ = os.Getwd() // without one, the session has no files
 	if caller.Allow, err = guard.ParseCapabilities([]string{setting(cmd, "allow")}); err != nil {
 		return nil, err

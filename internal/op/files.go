@@ -31,7 +31,7 @@ func realPath(path string) string {
 
 // guarded resolves a path that the caller gave, and asks the guard. Whether a closed path exists is not revealed.
 func (c *Call) guarded(given string) (string, error) {
-	home, _ := os.UserHomeDir()
+	home := c.Caller.Home
 	path := given
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
 		path = filepath.Join(home, rest)

@@ -11,6 +11,7 @@ import (
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
@@ -73,16 +74,17 @@ func (t *Tab) Evaluate(ctx context.Context, source string, target Target) (value
 
 func evaluate(ctx context.Context, s *cdp.Session, source string, node proto.BackendNodeID) (string, error) {
 	call := runtime.CallFunctionOnParams{AwaitPromise: new(true), ReturnByValue: new(true), ObjectGroup: evaluateGroup}
-	source = strings.TrimRight(strings.TrimSpace(source), ";")
+	source = strings.TrimSpace(source)
+	expression := "(" + strings.TrimRight(source, ";") + "\n)"
 	if node != 0 {
 		element, err := cdp.Do(ctx, s, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node, ObjectGroup: evaluateGroup})
 		if err != nil {
 			return "", err
 		}
-		call.ObjectID, call.FunctionDeclaration = element.Object.ObjectID, "function(){return("+toJSON+")(("+source+"\n),this)}"
+		call.ObjectID, call.FunctionDeclaration = element.Object.ObjectID, "function(){return("+toJSON+")("+expression+",this)}"
 	} else {
 		if strings.HasPrefix(source, "function") || strings.HasPrefix(source, "async function") {
-			source = "(" + source + "\n)"
+			source = expression
 		}
 		// REPL mode takes statements and a top-level await.
 		r, err := cdp.Do(ctx, s, runtime.Evaluate, runtime.EvaluateParams{Expression: source, ReplMode: new(true), ObjectGroup: evaluateGroup})
@@ -90,6 +92,7 @@ func evaluate(ctx context.Context, s *cdp.Session, source string, node proto.Bac
 		case err != nil || r.ExceptionDetails != nil:
 			return "", scriptError(r.ExceptionDetails, err)
 		case r.Result.ObjectID == "" && r.Result.Value != nil:
+			_ = r.Result.Value.Canonicalize(jsontext.AllowInvalidUTF8(true)) // Chrome escapes all but ASCII
 			return string(r.Result.Value), nil
 		case r.Result.ObjectID == "":
 			return cmp.Or(r.Result.Description, "undefined"), nil

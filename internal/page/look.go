@@ -96,6 +96,7 @@ func (s *sight) read(ctx context.Context, d *document, q query, away int) error 
 		Elsewhere string  `json:"elsewhere"`
 		ScrollY   int     `json:"scrollY"`
 		Screens   float64 `json:"screens"`
+		Alerts []string `json:"alerts"`
 		Suspects  int     `json:"suspects"`
 		Boxes     []box   `json:"boxes"`
 	}
@@ -118,6 +119,9 @@ func (s *sight) read(ctx context.Context, d *document, q query, away int) error 
 		}
 	}
 	s.partial, s.boxes[d] = s.partial || r.Partial, r.Boxes
+	for _, alert := range r.Alerts {
+		d.tab.note("the page briefly showed " + quote(alert, 200))
+	}
 	s.margin = max(s.margin, int(r.Margin))
 	if d.parent == nil {
 		s.scrollY, s.screens = r.ScrollY, r.Screens

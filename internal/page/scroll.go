@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"math"
 
+	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
+
+	"tabmux/internal/cdp"
 )
 
 type scrollPosition struct {
@@ -69,7 +72,9 @@ func (a *action) wheel(ctx context.Context, d *document, which args, direction s
 	} else {
 		s := spot{point: *from.Point, doc: d}
 		if err = a.outward(ctx, &s); err == nil {
-			err = a.wait(ctx, sent{a.mouse("mouseWheel", s.point, input.DispatchMouseEventParams{DeltaX: by.X, DeltaY: by.Y})})
+			// cdproto would leave out the delta that is zero, and Chrome wants both.
+			wheel := proto.Command[args, proto.Empty]{Method: input.DispatchMouseEvent.Method}
+			err = a.wait(ctx, sent{cdp.Start(a.session, wheel, args{"type": "mouseWheel", "x": s.X, "y": s.Y, "deltaX": by.X, "deltaY": by.Y})})
 		}
 	}
 	if err == nil {

@@ -56,7 +56,7 @@ func (a *action) settle(ctx context.Context, timers bool) error {
 				a.noteUnanswered()
 				return err
 			}
-			timers = timers && !q.Changed
+			a.answered = true
 			continue
 		}
 		wait := timerLimitUnchanged
@@ -110,7 +110,7 @@ func (a *action) quiet(ctx context.Context, deadline time.Time) (sum quiet, err 
 	defer cancel()
 	calls := make([]pendingCall, len(a.documents))
 	for i, d := range a.documents {
-		calls[i] = d.start("quiet", nil)
+		calls[i] = d.start("quiet", args{"answered": a.answered})
 	}
 	for _, call := range calls {
 		q := quiet{doc: call.doc}

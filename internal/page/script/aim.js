@@ -157,14 +157,16 @@ export function throughFrame(frame, inner) {
   checkStill(frame);
   let point = fromFrame(frame, inner);
   if (hitAt(point.x, point.y) === frame) return { ...point, scrolled: false };
-  bringIntoView(frame, "nearest");
-  point = fromFrame(frame, inner);
-  scrollBy({
-    top: point.y - innerHeight / 2,
-    left: point.x < 0 || point.x >= innerWidth ? point.x - innerWidth / 2 : 0,
-    behavior: "instant",
+  // The frame may be larger than what scrolls it, so it is the point that goes to the middle of each scroller.
+  nearest(parentOf(frame), (up) => {
+    const page = up === document.scrollingElement;
+    if (!page && !/auto|scroll/.test(getComputedStyle(up).overflow)) return;
+    const box = page ? new DOMRect(0, 0, innerWidth, innerHeight) : up.getBoundingClientRect();
+    const left = point.x < box.left || point.x >= box.right ? point.x - box.x - box.width / 2 : 0;
+    up.scrollBy({ top: point.y - box.y - box.height / 2, left, behavior: "instant" });
+    point = fromFrame(frame, inner);
   });
-  point = fromFrame(frame, inner);
+  wantFrame();
   const hit = hitAt(point.x, point.y);
   if (hit !== frame) throw covered(frame, hit);
   return { ...point, scrolled: true };

@@ -153,6 +153,22 @@ export function choose(field, wanted) {
   return fieldValue(field);
 }
 
+/** Whether a value says the same as what was typed, in the page's own punctuation.
+ * @param {string} typed @param {string} value */
+function isFormatted(typed, value) {
+  const essence = (/** @type {string} */ text) => text.replace(/[^\p{L}\p{N}\p{Extended_Pictographic}]/gu, "");
+  // A sign or a decimal point is no mere punctuation.
+  if (/^-?\d+([.,]\d+)?$/.test(typed)) {
+    const number = Number(typed.replace(",", "."));
+    const readings = [value.replace(/[^-\d.]/g, ""), value.replace(/[^-\d,]/g, "").replace(",", ".")];
+    if (readings.some((reading) => reading && Number(reading) === number)) return true;
+    if (/\D/.test(typed)) return false;
+  }
+  const [given, held] = [essence(typed), essence(value)];
+  const countryCode = /^\d{7,}$/.test(given) && value.startsWith("+") && held.endsWith(given);
+  return !!given && (given === held || countryCode);
+}
+
 /** Compares what a field holds with what it should.
  * @param {Element} field @param {string} expected @param {string} before what it held before */
 export function readBack(field, expected, before) {
@@ -166,7 +182,6 @@ export function readBack(field, expected, before) {
     at && at !== now && at instanceof HTMLInputElement && now instanceof HTMLInputElement && now.maxLength > 0;
   const holding = secretKind(now) ? "something else" : quote(clip(value.replace(/[^\P{Cc}\n]/gu, ""), 200));
   if (moved) return { outcome: "spread", holding: describe(at) };
-  const essence = (/** @type {string} */ text) => fold(text).replace(/[^\p{L}\p{N}]/gu, "");
-  if (essence(expected) && essence(value).includes(essence(expected))) return { outcome: "formatted", holding };
+  if (isFormatted(fold(expected), fold(value))) return { outcome: "formatted", holding };
   return { outcome: value === before || !value ? "refused" : "differs", holding };
 }

@@ -1,5 +1,6 @@
 // The ways of looking at a document: the view, the whole page, one element, a search.
 
+import { missedAlerts } from "./alerts.js";
 import { clip, fold, holds, nearest, parentOf } from "./dom.js";
 import { isShown } from "./hidden.js";
 import { looseBoxes, suspects } from "./index.js";
@@ -24,8 +25,10 @@ export function look(options) {
   bindRows(walk.shown);
   const lines = options.find ? search(walk, options.find) : walk.out.text;
   const scroller = document.scrollingElement ?? document.documentElement;
+  const text = lines.join("\n");
   return {
-    text: redact(lines.join("\n")),
+    text: redact(text),
+    alerts: options.view ? missedAlerts(text).map(redact) : [],
     away: walk.measured ? walk.out.away : [],
     partial: walk.partial,
     margin: Number.isFinite(walk.margin) ? walk.margin : 0,

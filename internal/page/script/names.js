@@ -52,7 +52,7 @@ function part(el, naming) {
 
 /** What a field holds, as a person reads it. A secret field holds nothing. @param {Element} el @returns {string} */
 export function fieldValue(el) {
-  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => option.label).join(", ");
+  if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => tidy(option.label)).join(", ");
   if (el instanceof HTMLInputElement) {
     if (el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
     return secretKind(el) ? "" : el.value;

@@ -3,7 +3,7 @@
 import { clip, holds, Refusal, tidy } from "./dom.js";
 import { accessibleName, contentText, givenName } from "./names.js";
 import { controlsIn, isControlRole, roleOf } from "./roles.js";
-import { compareRow, findRow, piecesOf, rowAt } from "./rows.js";
+import { compareRow, findRow, piecesOf, twinRow } from "./rows.js";
 
 /** @typedef {object} Entry
  * @property {number} id
@@ -96,7 +96,7 @@ export function verify(entry) {
   if (verdict === "same") return;
   const now = currentEntry(el);
   if (row && entry.twinned && !now.twinned) {
-    now.row = holds(row.el, el) ? rowAt(row.el, row.kind) : now.row;
+    if (holds(row.el, el)) now.row = twinRow(row.el, row.kind, el);
     now.twinned = true;
   }
   const context = now.row ? ` in ${quote(clip(now.row.pieces.join(" "), 120))}` : "";

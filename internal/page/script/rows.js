@@ -7,7 +7,8 @@ import { fieldValue } from "./names.js";
 /** @typedef {object} Row
  * @property {Element} el
  * @property {"row" | "neighbours" | "dialog" | "line"} kind
- * @property {string[]} pieces its text as it was shown */
+ * @property {string[]} pieces its text as it was shown
+ * @property {string} [key] what its attributes said of its identity */
 
 const PIECES = 24;
 
@@ -71,11 +72,20 @@ function read(el, kind) {
 }
 
 /** @param {Element} el @param {Row["kind"]} kind @returns {Row} */
-export const rowAt = (el, kind) => ({ el, kind, pieces: read(el, kind) });
+const rowAt = (el, kind) => ({ el, kind, pieces: read(el, kind) });
 
 /** @param {Element} el */
 const isRow = (el) =>
   el.localName === "li" || el.localName === "tr" || /^(row|listitem)$/.test(el.getAttribute("role") ?? "");
+
+/** Rows can read alike and still differ, as in a data-id. @param {Element} el */
+function keyOf(el) {
+  const keys = el.getAttributeNames().filter((name) => /^data-(.*-)?(id|key)$/.test(name));
+  return keys.map((name) => el.getAttribute(name)).join();
+}
+
+/** @param {Element} el @param {Row["kind"]} kind @param {Element} control @returns {Row} */
+export const twinRow = (el, kind, control) => ({ el, kind, pieces: read(el, kind), key: keyOf(el) + keyOf(control) });
 
 /** Finds the row of a control. `twins` are the nearest controls of the same role and name.
  * @param {Element} el @param {string} role @param {Element[]} twins @returns {Row | null} */
@@ -93,7 +103,7 @@ export function findRow(el, role, twins) {
       top = up;
       if (isRow(top) && saysMore(top)) break;
     }
-    return rowAt(top, saysMore(top) ? "row" : "neighbours");
+    return twinRow(top, saysMore(top) ? "row" : "neighbours", el);
   }
   const row = nearest(el, isRow);
   if (row) return saysMore(row) ? rowAt(row, "row") : null;
@@ -140,7 +150,7 @@ function onlyNumbersMoved(row, now) {
  * change again by themselves, they are a clock or a price and say nothing about which row it is.
  * @param {Row} row @param {Element} el the control @returns {"same" | "unsure" | "other"} */
 export function compareRow(row, el) {
-  if (!holds(row.el, el)) return "other";
+  if (!holds(row.el, el) || (row.key && row.key !== keyOf(row.el) + keyOf(el))) return "other";
   if (row.kind === "line" && handled.has(row.el)) return "same"; // a counter, or a switch beside its state
   const now = read(row.el, row.kind);
   if (now === row.pieces || isSubsequence(row.pieces, now)) return "same";

@@ -3,6 +3,7 @@
 // Timer and animation-frame ids count up across worlds. So taking one before and after an input tells whether
 // the page asked for any, without touching the page's own functions.
 
+import { noteAlerts } from "./alerts.js";
 import { parentOf } from "./dom.js";
 import { allRoots, changes, flushMutations } from "./index.js";
 import { piecesOf } from "./rows.js";
@@ -73,6 +74,7 @@ let lastScroll = -Infinity;
 const waiters = new Set();
 
 changes.onMutation = (records) => {
+  noteAlerts(records);
   const counts = action.active ? action.touched : restless;
   for (const target of new Set(records.map((record) => record.target)))
     counts.set(target, (counts.get(target) ?? 0) + 1);
@@ -170,8 +172,9 @@ function transitions() {
   });
 }
 
-/** Resolves once the document has done what it can do without the network or a long timer. */
-export async function quiet() {
+/** Resolves once the document has done what it can do without the network or a long timer.
+ * @param {{answered?: boolean}} options whether a request of the action has been answered since the input */
+export async function quiet({ answered }) {
   const until = performance.now() + 800;
   await action.handlers;
   for (let framesWithoutNews = 0; performance.now() < until; ) {
@@ -190,6 +193,7 @@ export async function quiet() {
     await Promise.race([Promise.allSettled(running.map((a) => a.finished)), delay(until - performance.now())]);
     action.needsFrame = true;
   }
+  if (answered && timerIDs.read()) action.setTimers = true;
   const body = document.body;
   return {
     timers: action.setTimers && action.news === action.newsAtInput,
