@@ -61,7 +61,7 @@ func (a *agent) call(tool string, pairs ...any) reply {
 	start := time.Now()
 	result, err := a.CallTool(ctx, &sdk.CallToolParams{Name: "browser_" + tool, Arguments: arguments(pairs)})
 	if err != nil {
-		a.t.Fatalf("%s %.200s: %v", tool, fmt.Sprint(pairs), err)
+		a.t.Fatalf("%s %.200s: %v", tool, fmt.Sprint(arguments(pairs)), err)
 	}
 	r := reply{failed: result.IsError}
 	for _, content := range result.Content {
@@ -75,7 +75,7 @@ func (a *agent) call(tool string, pairs ...any) reply {
 	if !utf8.ValidString(r.text) {
 		a.t.Errorf("%s gave invalid Unicode: %q", tool, r.text)
 	}
-	a.t.Logf("%s %.200s (%d ms)\n%.900s", tool, fmt.Sprint(pairs), time.Since(start).Milliseconds(), r.text)
+	a.t.Logf("%s %.200s (%d ms)\n%.900s", tool, fmt.Sprint(arguments(pairs)), time.Since(start).Milliseconds(), r.text)
 	a.replies = append(a.replies, r.text)
 	return r
 }

@@ -51,13 +51,14 @@ func TestClickFindsAFreePoint(t *testing.T) {
 		<div id=row style="cursor:pointer;width:300px;text-align:center">Row <button id=inner>Delete</button> end</div>
 		<button id=turned style="rotate:45deg;width:200px;margin:80px">Turned</button>
 		<div style="width:200px;height:60px;overflow:auto"><div style="padding:900px"><button id=deep>Deep</button></div></div>
+		<img usemap=#m width=300 height=90 src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>"><map name=m><area id=spot href=# alt=Spot shape=circle coords=31,17,5></map>
 		<label for=ghost>Ghost</label><input id=ghost type=checkbox hidden>
 		<script>addEventListener('click', e => e.target.id && report(e.target.id))</script>`)
-	for _, name := range []string{"Half", "a wrapped link", "Row", "Turned", "Deep", "Ghost"} {
+	for _, name := range []string{"Half", "a wrapped link", "Row", "Turned", "Deep", "Spot", "Ghost"} {
 		a.click(name)
 	}
 	has(t, a.last(), `checkbox "Ghost" checked`)
-	s.got(t, "half", "wrapped", "row", "turned", "deep", "ghost")
+	s.got(t, "half", "wrapped", "row", "turned", "deep", "spot", "ghost")
 }
 
 func TestPointerDrag(t *testing.T) {

@@ -46,6 +46,18 @@ long
 left right`)
 }
 
+// A large page is read with what its style sheets tell, and must come out the same.
+func TestRareStylesOnALargePage(t *testing.T) {
+	for _, css := range []string{
+		`.a::before{content:"New "} .b{font-size:0} .c{transform:scale(0)}`,
+		`@media screen{body > .a:before{content:"New "} .b{color:#0000} .c{--s:scale(0);transform:var(--s)}}`,
+		`body{& .a::before{content:"New "} .b{text-indent:-9999px} .c{transform:scaleY(0)}}`,
+	} {
+		a, _ := visit(t, `<style>`+css+`</style><a class=a href=#>Link</a><p class=b><i>no</i></p><p class=c>no</p>`+strings.Repeat("<b></b>", 4000))
+		equal(t, body(a.page()), `[e1 link "New Link"]`)
+	}
+}
+
 func TestHiddenThingsAreLeftOut(t *testing.T) {
 	a, _ := visit(t, `<p hidden>no1</p><p style="visibility:hidden">no2 <b style="visibility:visible">yes1</b></p>
 		<div style="opacity:0"><button>no3</button></div><p aria-hidden=true>no4</p><div inert><a href=#>no5</a></div>
@@ -146,7 +158,8 @@ func TestViewOfALongPage(t *testing.T) {
 		}
 		has(t, a.last(), "Row 1 ", `button "Chat"`)
 	}
-	has(t, a.do("scroll", "amount", 34*1000), "scrolled down 34000 px", "Row 1001 ")
+	top := a.eval("Math.round($('r1001').getBoundingClientRect().top)")
+	has(t, a.do("scroll", "amount", top), "scrolled down "+top+" px", "Row 1001 ")
 	lacks(t, a.do("snapshot"), "Row 1 ")
 
 	link := named(a.do("find", "text", "OPEN  1900"), "link", "Open 1900")[0]
@@ -205,7 +218,7 @@ func TestFindAndTarget(t *testing.T) {
 }
 
 func TestFramesOfEveryKind(t *testing.T) {
-	const button = `<button onclick="report(name)">Go</button>`
+	const button = `<button onclick="report(window.name)">Go</button>`
 	a, s := visit(t, `<iframe name=same src=/button></iframe><iframe id=turned name=turned style="transform:rotate(30deg) scale(.6);margin:40px"></iframe>
 		<iframe sandbox srcdoc="<label><input type=checkbox>Tick</label>"></iframe>
 		<div style="height:200px;overflow:auto"><iframe id=tall name=tall style="margin-top:900px;height:1500px;zoom:1.5"></iframe></div>

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -58,6 +59,16 @@ func TestNewTabsBelongToTheOpenersOwner(t *testing.T) {
 	s.got(t, "?link true", "?script true", "?form= true", "?post true", "?plain true")
 	equal(t, len(tabPattern.FindAllString(a.do("tabs", "action", "list"), -1)), 6)
 	equal(t, a.do("close"), "closed 6 tabs")
+}
+
+func TestAFormPostedToANewTabArrivesWhole(t *testing.T) {
+	a, s := visit(t, `<form action=/take method=post target=_blank><textarea name="a b">é&
+x</textarea><button name=go value=1>Send</button></form><a href=/inner target=pane>Pane</a><iframe name=pane></iframe>`, "/inner", "<p>In the pane")
+	s.mux.HandleFunc("POST /take", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, "%s from %s", check(io.ReadAll(r.Body)), r.Header.Get("Origin"))
+	})
+	has(t, a.click("Pane"), "In the pane")
+	has(t, a.do("tabs", "action", "select", "tab", tabWith(a.click("Send"), "/take")), "a+b=%C3%A9%26%0D%0Ax&go=1 from "+s.URL)
 }
 
 func TestAPopupsDialogHangsNoCall(t *testing.T) {

@@ -43,9 +43,11 @@ func (s Settings) flags(profile string) []string {
 		"--allow-pre-commit-input", // else input is dropped until a new page has painted
 		"--disable-background-networking",
 		"--disable-component-update",
-		// The first two each keep a renderer for the address bar. The third holds a page's tasks back for a
-		// frame after every input.
-		"--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,DeferRendererTasksAfterInput",
+		"--disable-features=" + strings.Join([]string{
+			"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", // each keeps a renderer for the address bar
+			"DeferRendererTasksAfterInput",       // holds a page's tasks back for a frame after every input
+			"BackForwardCache", "RenderDocument", // each builds a new frame for every navigation
+		}, ","),
 	}
 	if s.Headless {
 		flags = append(flags, "--headless", "--mute-audio", "--hide-scrollbars", "--window-size=1280,720", "--screen-info={1280x720}")

@@ -65,7 +65,7 @@ func (r *instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Ta
 	t.Tab = page.Attach(link, page.Options{
 		ID: "t" + strconv.Itoa(h.lastTab), Target: id, Refs: &s.refs, Headless: r.headless,
 		Gate: t.gate, Dialog: t.blockRelatives,
-		Open: func(url, referrer string) { h.jobs.Go(func() { t.openBehind(url, referrer) }) },
+		Open: func(o page.Opening) { h.jobs.Go(func() { t.openBehind(o) }) },
 	})
 	r.tabs[id] = t
 	s.tabs = append(s.tabs, t)
@@ -115,8 +115,9 @@ func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab,
 }
 
 // openBehind opens what the page would have opened in front.
-func (t *Tab) openBehind(url, referrer string) {
-	address, err := guard.Address(url)
+func (t *Tab) openBehind(o page.Opening) {
+	var err error
+	o.URL, err = guard.Address(o.URL)
 	var popup *Tab
 	if err == nil {
 		popup, err = t.in.open(t.in.hub.ctx, t.owner, t)
@@ -128,7 +129,7 @@ func (t *Tab) openBehind(url, referrer string) {
 	}
 	ctx, cancel := context.WithTimeout(t.in.hub.ctx, time.Second)
 	defer cancel()
-	if r, _ := popup.StartLoading(address, referrer).Wait(ctx); r.IsDownload {
+	if popup.Fulfil(ctx, o) {
 		// Chrome, too, closes a tab that was only for a download.
 		select {
 		case <-popup.downloading:

@@ -38,7 +38,7 @@ type Caller struct {
 	Session string             `json:"session,omitempty"`
 	Browser string             `json:"browser,omitempty"`
 	Allow   guard.Capabilities `json:"allow,omitempty"`
-	Home string `json:"home,omitempty"`
+	Home    string             `json:"home,omitempty"`
 	WorkDir string             `json:"workDir,omitempty"`
 	Chrome  chrome.Settings    `json:"chrome"`
 }

@@ -17,7 +17,7 @@ type action struct {
 	*Tab
 	commits   int         // the main frame's, when it began
 	documents []*document // those that it is settled in
-	answered bool // a request that it set off has ended
+	answered  bool        // a request that it set off has ended
 	delivered bool        // the page has the input, so what follows cannot make the action a failure
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/inspector"
 	cdppage "github.com/chromedp/cdproto/page"
@@ -44,6 +45,7 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 			}
 		})
 	})
+	cdp.On(e, fetch.RequestPaused, t.post)
 	cdp.On(e, input.DragIntercepted, func(e *input.EventDragIntercepted) { t.update(func() { t.dragData = e.Data }) })
 	cdp.On(e, cdppage.WindowOpen, func(*cdppage.EventWindowOpen) { t.Expect(Popup, time.Second) })
 	cdp.On(e, cdppage.FileChooserOpened, func(e *cdppage.EventFileChooserOpened) {
@@ -89,9 +91,8 @@ func (t *Tab) detached(id target.SessionID) {
 // told gets a message from the page script.
 func (t *Tab) told(payload string) {
 	var m struct {
-		Type     string `json:"type"`
-		URL      string `json:"url"`
-		Referrer string `json:"referrer"`
+		Type string `json:"type"`
+		Opening
 	}
 	if cdp.Decode([]byte(payload), &m) != nil {
 		return
@@ -109,6 +110,6 @@ func (t *Tab) told(payload string) {
 			return
 		}
 		t.Expect(Popup, settleLimit)
-		t.Open(m.URL, m.Referrer)
+		t.Open(m.Opening)
 	}
 }

@@ -242,6 +242,8 @@ func (a *action) readBack(ctx context.Context, d *document, target Target, expec
 		return remark{}, nil
 	case "formatted":
 		return remark{"; the page formatted it as " + holding, false}, nil
+	case "partly":
+		return remark{"; the editor shows only a part of its text, and that is as given", false}, nil
 	case "spread":
 		return remark{"; the page spread it over several fields, up to " + holding, false}, nil
 	case "differs":

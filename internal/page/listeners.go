@@ -26,13 +26,18 @@ var listenerKinds = map[string]int{
 // through a handle of an isolated world crashes the renderer at a later garbage collection (Chromium 156). The
 // handles have no group, or Chrome would describe every handler.
 func (d *document) pageHandles(ctx context.Context) error {
+	if d.pageDocument != "" {
+		return nil
+	}
+	ctx, cancel := d.tab.patience(ctx)
+	defer cancel()
 	nodes, err := d.nodes(ctx, "document")
 	if err != nil {
 		return err
 	}
 	found, err := cdp.Do(ctx, d.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: nodes[0].Value.Backend})
 	if err != nil {
-		return err
+		return unlessRefused(err)
 	}
 	view, err := cdp.Do(ctx, d.session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 		ObjectID: found.Object.ObjectID, FunctionDeclaration: "function(){return window}",
@@ -40,30 +45,32 @@ func (d *document) pageHandles(ctx context.Context) error {
 	if err == nil {
 		d.pageDocument, d.pageWindow = found.Object.ObjectID, view.Result.ObjectID
 	}
+	return unlessRefused(err)
+}
+
+// unlessRefused drops Chrome's refusals. A frame that may not run scripts has no world of its own, and if a
+// document is gone, the next call finds out.
+func unlessRefused(err error) error {
+	if _, refused := errors.AsType[*cdp.Error](err); refused || errors.Is(err, cdp.ErrDetached) {
+		return nil
+	}
 	return err
 }
 
 // pageListeners returns those of everything in the document, and of the window.
-func (d *document) pageListeners(ctx context.Context) (all []*domdebugger.EventListener, err error) {
+func (d *document) pageListeners(ctx context.Context) ([]*domdebugger.EventListener, error) {
+	if err := d.pageHandles(ctx); err != nil || d.pageDocument == "" {
+		return nil, err
+	}
 	ctx, cancel := d.tab.patience(ctx)
 	defer cancel()
-	if d.pageDocument == "" {
-		err = d.pageHandles(ctx)
-	}
-	if err == nil {
-		onWindow := cdp.Start(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{ObjectID: d.pageWindow})
-		inDocument := cdp.Start(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
-			ObjectID: d.pageDocument, Depth: new(int64(-1)), Pierce: new(true),
-		})
-		a, errA := onWindow.Wait(ctx)
-		b, errB := inDocument.Wait(ctx)
-		all, err = append(a.Listeners, b.Listeners...), cmp.Or(errA, errB)
-	}
-	// A frame that may not run scripts has no world of its own. If it is gone, the next call finds out.
-	if _, refused := errors.AsType[*cdp.Error](err); refused || errors.Is(err, cdp.ErrDetached) {
-		return nil, nil
-	}
-	return all, err
+	onWindow := cdp.Start(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{ObjectID: d.pageWindow})
+	inDocument := cdp.Start(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
+		ObjectID: d.pageDocument, Depth: new(int64(-1)), Pierce: new(true),
+	})
+	a, errA := onWindow.Wait(ctx)
+	b, errB := inDocument.Wait(ctx)
+	return append(a.Listeners, b.Listeners...), unlessRefused(cmp.Or(errA, errB))
 }
 
 // findListeners tells the page script which elements the page listens on.
@@ -96,7 +103,8 @@ func (d *document) findListeners(ctx context.Context) error {
 		}
 	}
 	d.listeners = now
-	return d.start("hear", kinds, handles...).into(ctx, nil)
+	d.start("hear", kinds, handles...) // calls run in order, so the look that follows need not wait
+	return nil
 }
 
 // listensForKeys reports whether the page could tell typed keys from inserted text. In doubt, it could.

@@ -110,15 +110,7 @@ func (t *Tab) awaitContent(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
-// AwaitFirstPage waits until a popup has something to show. Any goroutine may call it.
-func (t *Tab) AwaitFirstPage(ctx context.Context) {
-	_, _ = t.await(ctx, time.Now().Add(time.Second), func() bool {
-		return t.load.commits > 0 && t.load.parsed || t.dialog != nil || t.ended != nil
-	})
-}
-
-// StartLoading begins a navigation and does not wait. Any goroutine may call it.
-func (t *Tab) StartLoading(url, referrer string) cdp.Pending[cdppage.NavigateResult] {
+func (t *Tab) startLoading(url, referrer string) cdp.Pending[cdppage.NavigateResult] {
 	return cdp.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: url, Referrer: referrer, ReferrerPolicy: "strictOriginWhenCrossOrigin"})
 }
 
@@ -178,7 +170,7 @@ func (t *Tab) startNavigation(ctx context.Context, where string) error {
 		_, err = cdp.Do(ctx, t.session, cdppage.NavigateToHistoryEntry, cdppage.NavigateToHistoryEntryParams{EntryID: history.Entries[to].ID})
 		return err
 	}
-	r, err := t.StartLoading(where, "").Wait(ctx)
+	r, err := t.startLoading(where, "").Wait(ctx)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
 		return fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", quote(where, 200))
 	}

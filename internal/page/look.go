@@ -43,6 +43,7 @@ type sight struct {
 	scrollY   int
 	screens   float64
 	budget    int
+	version   int  // changes with any mutation
 	wheeled   bool // the session has scrolled since
 }
 
@@ -89,16 +90,17 @@ func (t *Tab) look(ctx context.Context, d *document, q query) (*sight, error) {
 
 func (s *sight) read(ctx context.Context, d *document, q query, away int) error {
 	var r struct {
-		Text      string  `json:"text"`
-		Away      []int   `json:"away"`
-		Partial   bool    `json:"partial"`
-		Margin    float64 `json:"margin"`
-		Elsewhere string  `json:"elsewhere"`
-		ScrollY   int     `json:"scrollY"`
-		Screens   float64 `json:"screens"`
-		Alerts []string `json:"alerts"`
-		Suspects  int     `json:"suspects"`
-		Boxes     []box   `json:"boxes"`
+		Text      string   `json:"text"`
+		Away      []int    `json:"away"`
+		Partial   bool     `json:"partial"`
+		Margin    float64  `json:"margin"`
+		Elsewhere string   `json:"elsewhere"`
+		ScrollY   int      `json:"scrollY"`
+		Screens   float64  `json:"screens"`
+		Alerts    []string `json:"alerts"`
+		Version   int      `json:"version"`
+		Suspects  int      `json:"suspects"`
+		Boxes     []box    `json:"boxes"`
 	}
 	for again, listen := true, q.relisten || d.info.Grown; again; listen = true {
 		if listen {
@@ -122,6 +124,7 @@ func (s *sight) read(ctx context.Context, d *document, q query, away int) error 
 	for _, alert := range r.Alerts {
 		d.tab.note("the page briefly showed " + quote(alert, 200))
 	}
+	s.version += r.Version
 	s.margin = max(s.margin, int(r.Margin))
 	if d.parent == nil {
 		s.scrollY, s.screens = r.ScrollY, r.Screens
@@ -244,7 +247,7 @@ func (t *Tab) Whole(ctx context.Context, target Target, offset, maxChars int) (v
 		case text == "":
 			view.Text = "(it shows nothing)"
 		}
-		if target.IsZero() {
+		if target.IsZero() && (t.seen == nil || t.seen.main != main || t.seen.version != s.version) {
 			return t.rebase(ctx, main)
 		}
 		return nil

@@ -105,9 +105,9 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 
 	// After a scroll the two sights are of different places, and what counts is what has come into view.
 	if before.wheeled && (partial || slices.Contains(before.shown, false)) || partial && max(before.scrollY-now.scrollY, now.scrollY-before.scrollY) > now.margin/4 {
-		keep, _ := nearest(now.lines, t.Refs.costs(now.lines), ViewChars/2)
+		keep, _ := nearest(now.lines, t.Refs.costs(now.lines), ViewChars-footer)
 		for i, l := range now.lines {
-			if (keep[i] || l.away <= 0) && !now.shown[i] {
+			if keep[i] && l.away <= now.margin/10 && !now.shown[i] {
 				now.shown[i] = true
 				out = append(out, t.Refs.render(l.doc, l.text))
 			}

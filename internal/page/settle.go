@@ -81,17 +81,19 @@ func (a *action) leaving() bool { return a.navigating() || a.load.commits != a.c
 // enter goes on in the document that a navigation has brought.
 func (a *action) enter(ctx context.Context, deadline time.Time) error {
 	a.documents = nil
-	if err := a.awaitContent(ctx, deadline); err != nil {
+	step, stop := a.until(ctx, a.leaving)
+	defer stop()
+	// These round trips cost nothing while the page loads.
+	main, err := a.document(step, a.mainFrame(), nil)
+	if err == nil {
+		a.documents = []*document{main}
+		main.start("begin", args{"loaded": true})
+		err = main.pageHandles(step)
+	}
+	if err = unlessLeft(err); err != nil {
 		return err
 	}
-	ctx, stop := a.until(ctx, a.leaving)
-	defer stop()
-	main, err := a.document(ctx, a.mainFrame(), nil)
-	if err == nil {
-		main.start("begin", args{"loaded": true})
-		a.documents = []*document{main}
-	}
-	return unlessLeft(err)
+	return a.awaitContent(ctx, deadline)
 }
 
 // unlessLeft drops the errors that only say that the document was left.

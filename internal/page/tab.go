@@ -32,7 +32,7 @@ type Options struct {
 	// Gate is asked before anything is read or done. secret is the kind of secret field that the page shows.
 	Gate func(url, secret string) error
 	// Open is asked for a background tab, and Dialog is told that one opened. Neither may wait.
-	Open   func(url, referrer string)
+	Open   func(Opening)
 	Dialog func()
 }
 
@@ -52,6 +52,7 @@ type Tab struct {
 	dialog    *Dialog
 	blocker   *Dialog // of another tab in the same process
 	chooser   *chooser
+	opening   *Opening        // whose request is still to be made a post
 	dragData  *input.DragData // of the HTML5 drag that the page has started
 	ended     error           // why no call can work
 	interrupt context.CancelCauseFunc

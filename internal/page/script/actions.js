@@ -100,7 +100,7 @@ export const actions = {
   /** Without `text`, it compares with the value that was set whole. @param {{text?: string, append?: boolean}} options */
   readBack({ text, append }) {
     const expected = text === undefined ? edit.expected : (append ? edit.before : "") + text;
-    return readBack(edit.field, expected, edit.before);
+    return readBack(edit.field, expected, edit.before, append ? text : "");
   },
 
   /** @param {{target: Target}} options */

@@ -1,8 +1,10 @@
 // Finds a point at which a pointer really hits an element, scrolling if need be.
 
 import { hitAt, holds, isFrame, labelsOf, nearest, parentOf, Refusal, someChild } from "./dom.js";
+import { isShown } from "./hidden.js";
+import { queryAll } from "./index.js";
 import { describe } from "./refs.js";
-import { controlsIn, isControl, roleOf } from "./roles.js";
+import { controlsIn, isControl } from "./roles.js";
 import { isScrolling, unfinished, wantFrame } from "./settle.js";
 
 /** @typedef {{x: number, y: number}} Point */
@@ -12,6 +14,25 @@ export const PATIENCE = 2000;
 
 /** What can be clicked for an element: itself, or its labels. @param {Element} el @returns {Element[]} */
 const surfaces = (el) => ("labels" in el ? [el, ...labelsOf(el)] : [el]);
+
+/** The image that an area of a map lies on. @param {Element} el */
+const mappedImage = (el) =>
+  el instanceof HTMLAreaElement &&
+  document.querySelector(`img[usemap="#${CSS.escape(el.closest("map")?.name ?? "")}"]`);
+
+/** @param {HTMLAreaElement} area @param {DOMRect} image */
+function areaBox(area, image) {
+  const n = area.coords
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map(Number);
+  if (n.length < 3) return image;
+  const [xs, ys] = [0, 1].map((axis) =>
+    n.length === 3 ? [n[axis] - n[2], n[axis] + n[2]] : n.filter((_, i) => i % 2 === axis),
+  );
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return new DOMRect(image.x + x, image.y + y, Math.max(...xs) - x, Math.max(...ys) - y);
+}
 
 /** Whether a pointer event on `hit` counts as one on `el`, and on no other control.
  * @param {Element} el @param {Element | null} hit */
@@ -45,6 +66,8 @@ function fills(inner, outer, share = 0.5) {
 
 /** The boxes of an element, or of its content if it has none. @param {Node} node @returns {DOMRect[]} */
 function boxesOf(node) {
+  const image = node instanceof HTMLAreaElement && mappedImage(node);
+  if (image) return [areaBox(node, image.getBoundingClientRect())];
   const range = new Range();
   if (!(node instanceof Element)) range.selectNodeContents(node);
   const all = (node instanceof Element ? node : range).getClientRects();
@@ -67,7 +90,7 @@ export function* spots(box) {
 
 /** @param {Element} el */
 export function bringIntoView(el, block = /** @type {ScrollLogicalPosition} */ ("center")) {
-  const boxed = nearest(el, (up) => up.getClientRects().length);
+  const boxed = nearest(mappedImage(el) || el, (up) => up.getClientRects().length);
   boxed?.scrollIntoView({ block, inline: block === "center" ? "center" : "nearest", behavior: "instant" });
   wantFrame();
 }
@@ -96,9 +119,8 @@ export function covered(el, cover) {
     );
   }
   const top = nearest(cover, (up) => holds(parentOf(up) ?? up, el)) ?? cover;
-  const dialog = nearest(cover, (up) => up === top || roleOf(up).endsWith("dialog")) ?? top;
-  const inner = roleOf(dialog) ? null : dialog.querySelector("dialog[open],[role=dialog],[role=alertdialog]");
-  return new Refusal("obstructed", `is covered by ${describe(inner ?? dialog)}; close that first`, PATIENCE);
+  const dialogs = queryAll("dialog,[role=dialog],[role=alertdialog]").filter((d) => holds(top, d) && isShown(d));
+  return new Refusal("obstructed", `is covered by ${describe(dialogs.at(-1) ?? top)}; close that first`, PATIENCE);
 }
 
 /** @param {Element} el @param {(hit: Element | null) => boolean} accepts

@@ -1,10 +1,9 @@
 // Elements without a role that react to clicks or drags.
 
+import { alike, labelledBy } from "./dom.js";
 import { CLICKS, DRAGS, DROPS, heard } from "./index.js";
 import { controlsIn } from "./roles.js";
-
-/** @param {Element | null} a @param {Element | null} b */
-export const alike = (a, b) => !!a && !!b && a.localName === b.localName && a.classList[0] === b.classList[0];
+import { piecesOf } from "./rows.js";
 
 /** Whether the children are a list of like items, such as the options of a menu. @param {Element} el */
 function isList(el) {
@@ -24,7 +23,7 @@ export function reaction(el, cursor) {
   if (el.getAttribute("draggable") === "true") return "draggable";
   if (!listens && !grabs && cursor !== "pointer") return el.getAttribute("tabindex") === "0" ? focusable(el) : "";
   if (el === document.body || el === document.documentElement) return "";
-  if (el instanceof HTMLLabelElement && el.control) return "";
+  if (el instanceof HTMLLabelElement && (el.control || labelledBy(el))) return "";
   // Frameworks listen for everything at the root of the app.
   const root = listens === (CLICKS | DRAGS | DROPS) && controlsIn(el, 1, true).length;
   if (root && !grabs && cursor !== "pointer") return "";
@@ -32,12 +31,13 @@ export function reaction(el, cursor) {
   if (grabs || listens === DRAGS) return isList(el) ? ">draggable" : "draggable";
   const inside = controlsIn(el, 2, true);
   if (!inside.length) {
-    const menu = isList(el) && !alike(el, el.nextElementSibling) && !alike(el, el.previousElementSibling);
+    const card = !el.matches("ul,ol") && (alike(el, el.nextElementSibling) || alike(el, el.previousElementSibling));
+    const menu = isList(el) && !card;
     if (menu) return ">clickable";
     return cursor === "pointer" || (el.textContent ?? "").length < 400 ? "clickable" : "";
   }
   // A wrapper of one control adds nothing to it.
-  if (inside.length === 1 && (el.textContent ?? "").trim() === (inside[0].textContent ?? "").trim()) return "";
+  if (inside.length === 1 && piecesOf(el).length === piecesOf(inside[0]).length) return "";
   const row = [el.nextElementSibling, el.previousElementSibling].some((s) => s && alike(el, s) && heard.has(s));
   return cursor === "pointer" || row ? "clickable" : "";
 }

@@ -44,6 +44,10 @@ export function someChild(el, visit) {
   return false;
 }
 
+/** Whether an element holds only text. Its textContent then comes without making an object of each node, which
+ * is most of what a walk costs. @param {Element} el */
+export const isLeaf = (el) => !el.firstElementChild && !shadowOf(el) && el.localName !== "slot";
+
 /** The element that a pointer at this place would hit. @param {number} x @param {number} y
  * @param {Element | null} hit where to go on from */
 export function hitAt(x, y, hit = document.elementFromPoint(x, y)) {
@@ -135,3 +139,12 @@ const labelsIn = memo((/** @type {Node} */ root) =>
 
 /** @param {Element} el */
 export const labelsOf = (el) => labelsIn(el.getRootNode()).get(/** @type {HTMLElement} */ (el)) ?? [];
+
+/** The element that takes its name from this one by aria-labelledby. @param {Element} el */
+export const labelledBy = (el) =>
+  el.id
+    ? /** @type {ParentNode} */ (el.getRootNode()).querySelector(`[aria-labelledby~="${CSS.escape(el.id)}"]`)
+    : null;
+
+/** Whether two elements look like items of one list. @param {Element | null} a @param {Element | null} b */
+export const alike = (a, b) => !!a && !!b && a.localName === b.localName && a.classList[0] === b.classList[0];

@@ -171,13 +171,21 @@ function isFormatted(typed, value) {
 
 /** Compares what a field holds with what it should.
  * @param {Element} field @param {string} expected @param {string} before what it held before */
-export function readBack(field, expected, before) {
+export function readBack(field, expected, before, appended = "") {
   const at = focused();
   if (!field.isConnected && !(at && takesText(at))) return { outcome: "gone" };
   const now = field.isConnected || !at ? field : at;
   const value = heldBy(now);
   const rich = kindOf(now) === "rich" && !(now instanceof HTMLSelectElement);
   if (rich ? tidy(value) === tidy(expected) : value === expected) return { outcome: "same" };
+  // Editors keep only what is near their viewport in the DOM.
+  if (
+    rich &&
+    tidy(value).length > 200 &&
+    (tidy(expected).includes(tidy(value)) || (appended && tidy(value).endsWith(tidy(appended))))
+  ) {
+    return { outcome: "partly" };
+  }
   const moved =
     at && at !== now && at instanceof HTMLInputElement && now instanceof HTMLInputElement && now.maxLength > 0;
   const holding = secretKind(now) ? "something else" : quote(clip(value.replace(/[^\P{Cc}\n]/gu, ""), 200));

@@ -1,6 +1,7 @@
 // The ways in which pages hide things, beyond `display` and `visibility`.
 
 import { nearest, parentOf } from "./dom.js";
+import { rarities } from "./sheets.js";
 
 export const FULLY_VISIBLE = { opacityProperty: true, visibilityProperty: true };
 
@@ -14,14 +15,25 @@ export function isClipped(el, style) {
   );
 }
 
-/** Whether a positioned box is put where no scrolling reaches, or is cut away.
+/** Whether an element's own text is drawn as nothing. @param {Element} el @param {CSSStyleDeclaration} style */
+export function isInkless(el, style) {
+  if (!rarities.inkless) return false;
+  if (style.fontSize === "0px") return true;
+  if (Number.parseFloat(style.textIndent) < -999) return true;
+  const clear = /^rgba\(.*, 0\)$/.test(style.color) && style.textShadow === "none";
+  return clear && !nearest(el, (up) => getComputedStyle(up).backgroundClip === "text");
+}
+
+/** Whether a box is shrunk to nothing, cut away, or put where no scrolling reaches.
  * @param {Element} el @param {CSSStyleDeclaration} style */
-export function isBanished(el, style) {
+export function isBanished(el, style, position = style.position) {
+  if (rarities.shrunk && /^matrix\((0, 0,|[^,]+, [^,]+, 0, 0,)/.test(style.transform)) return true;
+  if (position === "static") return false;
   if (/^rect\(([01]px,? ?){4}\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath)) return true;
   const box = el.getBoundingClientRect();
   if (!box.width || !box.height) return false; // only an anchor for its children
   const before = box.right <= 0 || box.bottom <= 0;
-  if (style.position === "fixed" && !(/** @type {HTMLElement} */ (el).offsetParent)) {
+  if (position === "fixed" && !(/** @type {HTMLElement} */ (el).offsetParent)) {
     return before || box.left >= innerWidth || box.top >= innerHeight;
   }
   if (!before) return false;
@@ -61,8 +73,7 @@ export function isShown(el) {
     if (boxed && isClipped(up, style) && !positioned.some(([inner, position]) => escapes(inner, position, up))) {
       return true;
     }
-    if (style.position === "static") return false;
-    positioned.push([up, style.position]);
-    return isBanished(up, style);
+    if (style.position !== "static") positioned.push([up, style.position]);
+    return boxed && isBanished(up, style);
   });
 }

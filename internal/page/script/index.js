@@ -30,6 +30,8 @@ export const heard = new WeakMap();
 export const changes = {
   /** Whether elements came since the daemon last asked for listeners. */
   grown: true,
+  /** Counts mutations. */
+  version: 0,
   /** @type {(records: MutationRecord[]) => void} */
   onMutation: () => {},
 };
@@ -65,6 +67,7 @@ function note(records) {
       queue(unplaced, node.matches("style, link") ? document : node);
     }
   }
+  changes.version += records.length;
   if (records.length) changes.onMutation(records);
 }
 
@@ -77,6 +80,7 @@ export function watch(root) {
   unscanned.add(root);
   if (root instanceof ShadowRoot) queue(unplaced, root.host);
   changes.grown = true;
+  changes.version++;
   observer.observe(root, { subtree: true, childList: true, characterData: true, attributeOldValue: true });
 }
 

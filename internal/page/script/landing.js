@@ -19,7 +19,7 @@ import { noteInput } from "./settle.js";
 let watching = null;
 let lastDriven = -Infinity;
 
-/** Sends the daemon a message, if it listens. @param {Record<string, string>} message */
+/** Sends the daemon a message, if it listens. @param {Record<string, string | undefined>} message */
 export const tell = (message) => globalThis.tabmuxTell?.(JSON.stringify(message));
 
 /** Whether what the page does now may stem from an agent's input. A user activation lasts five seconds. */

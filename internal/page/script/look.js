@@ -1,13 +1,14 @@
 // The ways of looking at a document: the view, the whole page, one element, a search.
 
 import { missedAlerts } from "./alerts.js";
-import { clip, fold, holds, nearest, parentOf } from "./dom.js";
+import { clip, fold, holds, parentOf } from "./dom.js";
 import { isShown } from "./hidden.js";
-import { looseBoxes, suspects } from "./index.js";
+import { changes, suspects } from "./index.js";
 import { FRAME } from "./lines.js";
 import { bindRows, CONTROL, currentEntry, quote } from "./refs.js";
 import { redact } from "./secrets.js";
 import { touchedElements } from "./settle.js";
+import { withRarities } from "./sheets.js";
 import { resolve } from "./targets.js";
 import { Walk } from "./walk.js";
 
@@ -36,6 +37,7 @@ export function look(options) {
     scrollY: Math.round(scrollY),
     screens: scroller ? scroller.scrollHeight / innerHeight : 1,
     suspects: suspects.length,
+    version: changes.version,
     boxes: options.boxes ? boxes(walk) : [],
   };
 }
@@ -44,7 +46,7 @@ export function look(options) {
 function whole({ budget, target, find }) {
   const walk = Object.assign(new Walk(), { budget, options: target || find ? Infinity : 300 });
   if (find) walk.out.sources = [];
-  if (!target) return walk.run(document.documentElement);
+  if (!target) return withRarities(() => walk.run(document.documentElement));
   const { el } = resolve(target);
   const parent = parentOf(el);
   return parent && getComputedStyle(parent).display !== "contents" && !isShown(parent) ? walk : walk.run(el);
@@ -52,15 +54,12 @@ function whole({ budget, target, find }) {
 
 /** @param {number} budget */
 function view(budget) {
-  const all = Object.assign(new Walk(), { budget, measured: true }).run(document.documentElement);
-  if (!all.partial) return all;
-  const walk = Object.assign(new Walk(), { measured: true, margin: innerHeight * Math.max(1.5, budget / 4000) });
-  for (const el of looseBoxes()) {
-    const box = el.getBoundingClientRect();
-    if (walk.distance(box.top, box.bottom, walk.context) > walk.margin) continue;
-    nearest(el, (up) => walk.needed.has(up) || !walk.needed.add(up));
-  }
-  return walk.run(document.documentElement);
+  const margin = innerHeight * Math.max(1.5, budget / 4000);
+  const near = Object.assign(new Walk(), { measured: true, margin }).run(document.documentElement);
+  if (!near.partial || near.out.size > budget) return near;
+  // A tall page may still have little enough text to be shown whole.
+  const all = Object.assign(new Walk(), { measured: true, budget }).run(document.documentElement);
+  return all.partial ? near : all;
 }
 
 /** What the last action changed further than `beyond` pixels from the viewport. @param {number} beyond */

@@ -76,6 +76,7 @@ const calls = {
   /** @param {number[]} kinds @param {Node[]} nodes */
   hear(kinds, ...nodes) {
     changes.grown = false;
+    changes.version += nodes.length;
     for (const [i, node] of nodes.entries()) heard.set(node, kinds[i]);
   },
 

@@ -1,8 +1,9 @@
 // Accessible names, after https://www.w3.org/TR/accname-1.2/ as Chrome reads it.
 
-import { labelsOf, someChild, tidy, UNDRAWN } from "./dom.js";
+import { isLeaf, labelsOf, someChild, tidy, UNDRAWN } from "./dom.js";
 import { FIELDS, NAMED_BY_CONTENT, roleOf } from "./roles.js";
 import { secretKind } from "./secrets.js";
+import { rarities } from "./sheets.js";
 
 /** @typedef {object} Naming
  * @property {Element} owner the element that is being named
@@ -11,20 +12,30 @@ import { secretKind } from "./secrets.js";
 
 /** @param {Element} el @param {"::before" | "::after"} which */
 function generated(el, which) {
+  if (rarities.generated?.has(el) === false) return "";
   const style = getComputedStyle(el, which);
   const content = style.content;
   if (content === "none" || content === "normal" || style.display === "none") return "";
+  if (content.endsWith("-quote")) return { "open-quote": "“", "close-quote": "”" }[content] ?? "";
   const alternative = content.split(/(?<=["')]) \/ (?=")/);
   const strings = (alternative.at(-1) ?? "").replace(/url\(".*?"\)/g, "").match(/"(?:[^"\\]|\\.)*"/g) ?? [];
   const text = strings.map((s) => s.slice(1, -1).replace(/\\[\da-f]+ ?|\\(.)/g, (_, c) => c ?? " ")).join("");
   return style.display === "inline" && alternative.length === 1 ? text : ` ${text} `;
 }
 
+/** Text in the letter case in which it is drawn. @param {string} text @param {Element} parent */
+function cased(text, parent) {
+  const transform = rarities.cased && text.trim() ? getComputedStyle(parent).textTransform : "";
+  if (transform === "capitalize") return text.replace(/(?<![\p{L}\d'’])\p{Ll}/gu, (letter) => letter.toUpperCase());
+  return transform === "uppercase" ? text.toUpperCase() : transform === "lowercase" ? text.toLowerCase() : text;
+}
+
 /** @param {Element} el @param {Naming} naming */
 function content(el, naming) {
   let text = generated(el, "::before");
+  if (isLeaf(el)) return text + cased(el.textContent ?? "", el) + generated(el, "::after");
   someChild(el, (node) => {
-    if (node.nodeType === 3) text += /** @type {Text} */ (node).data;
+    if (node.nodeType === 3) text += cased(/** @type {Text} */ (node).data, el);
     else if (node instanceof Element) text += part(node, naming);
   });
   return text + generated(el, "::after");
@@ -91,7 +102,7 @@ const BUTTON_DEFAULTS = { submit: "Submit", reset: "Reset", button: "", file: "C
 
 /** The name that HTML itself gives. @param {Element} el @param {string} tag @param {Naming} naming */
 function native(el, tag, naming) {
-  if (tag === "img") return el.getAttribute("alt") ?? "";
+  if (tag === "img" || tag === "area") return el.getAttribute("alt") ?? "";
   if (el instanceof SVGElement) return el.querySelector(":scope > title")?.textContent ?? "";
   if (el === naming.owner && !naming.referred && "labels" in el) {
     const text = labelsOf(el).map((label) => labelText(label, el));

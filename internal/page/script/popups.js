@@ -5,19 +5,33 @@ import { nearest } from "./dom.js";
 import { afterPage, hitBy, isDriven, tell } from "./landing.js";
 
 /** Asks the daemon for a background tab, if that is as good as what the browser would open.
- * @param {string} url @param {boolean} anonymous whether the page asks to send no referrer */
-function openBehind(url, anonymous) {
+ * @param {string} url @param {boolean} anonymous whether the page asks to send no referrer
+ * @param {string} [body] a form to post */
+function openBehind(url, anonymous, body) {
   if (!isDriven() || !navigator.userActivation.isActive || !/^https?:/.test(url) || !globalThis.tabmuxTell)
     return false;
   anonymous ||= !!document.querySelector("meta[name=referrer]:is([content=no-referrer],[content=same-origin])");
-  tell({ type: "open", url, referrer: anonymous ? "" : location.href });
+  tell({ type: "open", url, referrer: anonymous ? "" : location.href, body });
   return true;
 }
 
-/** @param {Element} el @param {string | null} target */
-const opensTab = (el, target) =>
-  (target ?? document.querySelector("base[target]")?.getAttribute("target"))?.toLowerCase() === "_blank" &&
-  !el.matches("[rel~=opener],[download]");
+/** Whether a frame in `root` has the name. The names of frames can be asked for across origins.
+ * @param {any} root @param {string} name @returns {boolean} */
+function hasFrameNamed(root, name) {
+  try {
+    if (root[name]?.window || root.name === name) return true;
+  } catch {
+    // It is of another origin, and has no such frame.
+  }
+  return Array.from({ length: root.length }, (_, i) => root[i]).some((child) => hasFrameNamed(child, name));
+}
+
+/** @param {Element} el @param {string | null} given its target */
+function opensTab(el, given) {
+  const target = given ?? document.querySelector("base[target]")?.getAttribute("target") ?? "";
+  if (el.matches("[rel~=opener],[download]") || /^(|_self|_top|_parent)$/i.test(target)) return false;
+  return /^_blank$/i.test(target) || (!window.opener && !hasFrameNamed(top, target));
+}
 
 /** @param {Event} event */
 export function onLinkClick(event) {
@@ -32,23 +46,33 @@ export function onLinkClick(event) {
   });
 }
 
-/** A form that posts goes the browser's way: only its own page can send it. @param {Event} event */
+/** @param {Event} event */
 export function onSubmit(event) {
   const form = event.target;
   if (!(event instanceof SubmitEvent) || !(form instanceof HTMLFormElement) || !isDriven()) return;
   afterPage(event, () => {
     const setting = (/** @type {string} */ name) =>
       event.submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name);
-    if (event.defaultPrevented || !opensTab(form, setting("target")) || !/^(get)?$/i.test(setting("method") ?? ""))
-      return;
-    const url = new URL(setting("action") ?? "", document.baseURI);
-    const fields = [...new FormData(form, event.submitter)].map(([k, v]) => [k, v instanceof File ? v.name : v]);
-    url.search = String(new URLSearchParams(fields));
-    if (openBehind(url.href, form.matches("[rel~=noreferrer]"))) event.preventDefault();
+    const method = setting("method")?.toLowerCase();
+    const url = URL.parse(setting("action") ?? "", document.baseURI);
+    if (event.defaultPrevented || !url || method === "dialog" || !opensTab(form, setting("target"))) return;
+    // A post to another origin must stay the page's own, or it would get cookies that the page may not send.
+    const plain =
+      document.characterSet === "UTF-8" &&
+      (method !== "post" || (url.origin === origin && !/multipart|plain/i.test(setting("enctype") ?? "")));
+    if (!plain) return;
+    const fields = [...new FormData(form, event.submitter)].map(([name, value]) => [
+      name,
+      value instanceof File ? value.name : value.replace(/\r?\n/g, "\r\n"),
+    ]);
+    const query = String(new URLSearchParams(fields));
+    if (method !== "post") url.search = query;
+    if (openBehind(url.href, form.matches("[rel~=noreferrer]"), method === "post" ? query : undefined))
+      event.preventDefault();
   });
 }
 
-/** Hears from the wrapper of window.open, which runs in the page's own world. @param {Event} event */
+/** Hears from ../open.js, which runs in the page's own world. @param {Event} event */
 export function onWindowOpen(event) {
   if (!(event instanceof CustomEvent) || typeof event.detail !== "string") return;
   const [features, url] = event.detail.split("\n");

@@ -26,6 +26,9 @@ let sweepAt = 5000;
 /** @param {string} role */
 export const isRoleless = (role) => role === "clickable" || role === "draggable" || role === "text";
 
+/** A longer name is cut, and the text follows in full. @param {string} role */
+export const longestName = (role) => (isRoleless(role) ? 120 : 300);
+
 /** @param {Element} el @param {string} role */
 export function nameOf(el, role) {
   if (!isRoleless(role)) return accessibleName(el, role);
@@ -71,7 +74,7 @@ export function quote(text) {
 
 /** @param {Entry} entry */
 export const notation = (entry, states = "") =>
-  `${CONTROL}${entry.id} ${entry.role} ${quote(clip(entry.name, isRoleless(entry.role) ? 120 : 300))}${states}]`;
+  `${CONTROL}${entry.id} ${entry.role} ${quote(clip(entry.name, longestName(entry.role)))}${states}]`;
 
 /** The entry under which an element would be shown now. @param {Element} el */
 export function currentEntry(el, role = roleOf(el) || latest.get(el)?.role || "text") {

@@ -1,6 +1,6 @@
 // Which elements are controls, and their roles.
 
-import { isEditor, someChild, words } from "./dom.js";
+import { isEditor, isLeaf, someChild, words } from "./dom.js";
 import { CLICKS, heard } from "./index.js";
 
 /** Controls that are named by their content. */
@@ -32,6 +32,7 @@ const INPUT_ROLES = {
 function nativeRole(el, tag) {
   switch (tag) {
     case "a":
+    case "area":
       return el.hasAttribute("href") || el.hasAttribute("xlink:href") ? "link" : "";
     case "button":
       return "button";
@@ -54,7 +55,11 @@ function nativeRole(el, tag) {
     case "canvas":
     case "video":
     case "audio":
+    case "form":
       return tag;
+    case "ul":
+    case "ol":
+      return "list";
     case "section":
       return "region";
   }
@@ -67,7 +72,7 @@ export const isControlRole = (role) => NAMED_BY_CONTENT.has(role) || FIELDS.has(
 /** The role under which an element gets a ref, or "". @param {Element} el @returns {string} */
 export function roleOf(el, tag = el.localName) {
   let role = nativeRole(el, tag);
-  if (!el.hasAttributes()) return role === "region" ? "" : role;
+  if (!el.hasAttributes()) return NAMED_AREAS.has(role) ? "" : role;
   if (!role && el.hasAttribute("contenteditable") && isEditor(el)) role = "textbox";
   const given = el.getAttribute("role");
   if (given) {
@@ -92,10 +97,10 @@ export function controlsIn(el, limit = 1, listeners = false) {
   const visit = (node) => {
     if (!(node instanceof Element)) return false;
     const counts = isControl(node) || (listeners && (heard.get(node) ?? 0) & CLICKS);
-    if (!counts) return someChild(node, visit);
+    if (!counts) return !isLeaf(node) && someChild(node, visit);
     if (node.checkVisibility()) found.push(node);
     return found.length >= limit;
   };
-  someChild(el, visit);
+  if (!isLeaf(el)) someChild(el, visit);
   return found;
 }

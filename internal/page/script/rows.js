@@ -1,7 +1,6 @@
 // The row around a control: the text that tells one "Delete" from the next.
 
-import { alike } from "./clickable.js";
-import { holds, isEditor, memo, nearest, parentOf, someChild, tidy, UNDRAWN } from "./dom.js";
+import { alike, holds, isEditor, isLeaf, memo, nearest, parentOf, someChild, tidy, UNDRAWN } from "./dom.js";
 import { fieldValue } from "./names.js";
 
 /** @typedef {object} Row
@@ -39,6 +38,8 @@ function gather(node, pieces, limit) {
       text = node.getAttribute("alt") ?? "";
     } else if (tag === "input" || tag === "textarea" || (node.hasAttribute("contenteditable") && isEditor(node))) {
       text = node.matches("[type=hidden],[type=file]") ? "" : (unedited.get(node) ?? fieldValue(node));
+    } else if (isLeaf(node)) {
+      text = node.textContent ?? "";
     } else {
       return someChild(node, (child) => gather(child, pieces, limit));
     }

@@ -1,0 +1,115 @@
+package e2e
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// desktop is a virtual display with a window manager.
+type desktop struct {
+	t   *testing.T
+	env string
+}
+
+func (d desktop) start(cmd *exec.Cmd) {
+	cmd.Env = append(os.Environ(), d.env)
+	if err := cmd.Start(); err != nil {
+		d.t.Fatalf("%v; these tests need the packages xvfb, openbox, xdotool and x11-utils", err)
+	}
+	d.t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Wait()
+	})
+}
+
+func (d desktop) run(program string, args ...string) string {
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), d.env)
+	out, _ := cmd.Output()
+	return strings.TrimSpace(string(out))
+}
+
+func newDesktop(t *testing.T) desktop {
+	t.Helper()
+	d := desktop{t, "DISPLAY="}
+	server := exec.Command("Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1400x900x24", "-nolisten", "tcp")
+	out := check(server.StdoutPipe())
+	d.start(server)
+	d.env += ":" + strings.TrimSpace(check(bufio.NewReader(out).ReadString('\n')))
+	d.start(exec.Command("openbox"))
+	eventually(t, "the window manager starts", func() bool { return strings.Contains(d.run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK"), "window id") })
+	return d
+}
+
+func (d desktop) focusedWindow() string { return d.run("xdotool", "getactivewindow", "getwindowname") }
+
+func TestAnAgentTakesNoFocus(t *testing.T) {
+	d := newDesktop(t)
+	d.start(exec.Command("xev", "-name", "Editor"))
+	eventually(t, "the person's window has the focus", func() bool { return d.focusedWindow() == "Editor" })
+	s := pages(t, `<input aria-label=Name><select aria-label=Pet><option>Cat</select><a href=/new?link target=_blank>Link</a>
+		<button onclick="window.open('/new?script')">Script</button><button onclick="alert('Hi')">Alert</button><input type=file aria-label=File>
+		<a href="data:,x" download=x.txt>Save</a><button onclick="window.focus(); report(document.hasFocus() + ' ' + document.visibilityState)">Focus</button>
+		<form action=/new target=_blank><button name=form>Form</button></form><iframe id=f></iframe>
+		<button onclick="Object.assign(document.createElement('a'), {href: '/new?detached', target: '_blank'}).click()">Detached</button>
+		<a href=/new?named target=other>Named</a><form method=post action=/new?post target=_blank><button>Post</button></form>
+		<button onclick="window.open('/popup', 'in', 'width=400,height=300')">Popup</button><p style="height:3000px">
+		<script>$('f').src = other('/framed'); onmessage = e => report(e.data)</script>`,
+		"/first", `<script>document.title = 'First'</script>First`, "/new", `<p>New`, "/framed", `<a href=/new?framed target=_blank>Framed</a>`, "/popup", `<script>opener.postMessage('from popup')</script>`)
+	h := newHome(t, d.env, "TABMUX_HEADLESS=")
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL+"/first")
+	equal(t, h.status(t).Browsers[0].Headless, false)
+	activeTab := func() string { return d.run("xdotool", "search", "--name", "^(First|Test) - ", "getwindowname") }
+	eventually(t, "Chrome has a window", func() bool { return strings.HasPrefix(activeTab(), "First") })
+	undisturbed := func(by string) {
+		t.Helper()
+		if got := d.focusedWindow(); got != "Editor" {
+			t.Errorf("after %s the focus is in %q", by, got)
+			d.run("xdotool", "search", "--name", "^Editor$", "windowactivate", "--sync")
+		}
+	}
+	undisturbed("the launch")
+	a.do("tabs", "action", "new", "url", s.URL)
+	has(t, a.fill("Name", "Ana"), `value="Ana"`)
+	undisturbed("a new tab")
+	for _, name := range []string{"Link", "Script", "Form", "Framed", "Detached", "Named", "Post"} {
+		has(t, a.click(name), "a new tab opened", "/new?"+strings.ToLower(name))
+		undisturbed(name)
+	}
+	for _, name := range []string{"Pet", "File", "Save", "Focus", "Alert"} {
+		a.click(name)
+		undisturbed(name)
+	}
+	a.do("handle_dialog", "accept", true)
+	a.do("click", "target", a.ref("Name"), "button", "right")
+	has(t, a.do("scroll"), "scrolled down")
+	picture(t, a.call("take_screenshot"))
+	undisturbed("the rest")
+	has(t, activeTab(), "First")
+
+	a.click("Popup")
+	s.got(t, "true visible", "from popup")
+}
+
+func TestTabsThatThePersonMayWantStayOpen(t *testing.T) {
+	d, s := newDesktop(t), pages(t, `<input oninput="report(value)"><script>document.title = 'Draft'</script>`)
+	h := newHome(t, d.env, "TABMUX_HEADLESS=0")
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL)
+	eventually(t, "the person turns to the window", func() bool {
+		d.run("xdotool", "search", "--name", "^Draft - ", "windowactivate", "--sync", "mousemove", "--window", "%1", "400", "500", "click", "1")
+		return strings.HasPrefix(d.focusedWindow(), "Draft - ")
+	})
+	a.do("click", "target", "input")
+	d.run("xdotool", "type", "x")
+	s.got(t, "x")
+	has(t, a.do("close"), "closed 0 tabs", "left open for the person")
+	d.run("xdotool", "type", "y")
+	s.got(t, "x", "xy")
+	equal(t, a.do("tabs"), "no tab is open")
+}
