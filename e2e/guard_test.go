@@ -36,7 +36,7 @@ func TestFilesAreConfined(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, path := range []string{outside, "../absent", "out.txt", "up/outside.txt", ".env", "env.txt", ".git/config", filepath.Join(shared.dir, "daemon.log")} {
+	for _, path := range []string{outside, "../absent", "out.txt", "up/outside.txt", "absent/../out.txt", "absent/../up/outside.txt", ".env", "env.txt", ".git/config", filepath.Join(shared.dir, "daemon.log")} {
 		a.fails("forbidden", "file_upload", "target", "input", "paths", []string{path})
 	}
 	a.fails("bad_request", "file_upload", "target", "input", "paths", []string{"."})

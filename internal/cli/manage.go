@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
@@ -28,6 +29,8 @@ func manageCommands() []*cobra.Command {
 		Args:    cobra.MaximumNArgs(1), RunE: asOwner(runAllow),
 	}
 	allow.Flags().Bool("remove", false, "close those pages to agents again")
+	version := &cobra.Command{Use: "version", Short: "Print the version.", Args: cobra.NoArgs, RunE: running(runVersion)}
+	version.Flags().Bool("chrome", false, "also name the browser that would be launched, and fail if there is none")
 	return []*cobra.Command{
 		allow,
 		{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)},
@@ -35,9 +38,7 @@ func manageCommands() []*cobra.Command {
 		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
 		{Use: "shutdown", Short: "End the daemon and its browsers, and wait for that.", Args: cobra.NoArgs, RunE: asOwner(runShutdown)},
 		{Use: "daemon", Short: "Run the daemon in the foreground. Other commands start it by themselves.", Args: cobra.NoArgs, RunE: asOwner(runDaemon)},
-		{Use: "version", Short: "Print the version.", Args: cobra.NoArgs, RunE: running(func(cmd *cobra.Command, _ []string) error {
-			return say(cmd, map[string]string{"version": daemon.Version}, "tabmux "+daemon.Version)
-		})},
+		version,
 	}
 }
 
@@ -59,6 +60,21 @@ func say(cmd *cobra.Command, value any, text string) error {
 	}
 	_, err := io.WriteString(cmd.OutOrStdout(), text+"\n")
 	return err
+}
+
+func runVersion(cmd *cobra.Command, _ []string) error {
+	if asked, _ := cmd.Flags().GetBool("chrome"); !asked {
+		return say(cmd, map[string]string{"version": daemon.Version}, "tabmux "+daemon.Version)
+	}
+	settings, err := chrome.FromEnv()
+	if err != nil {
+		return err
+	}
+	path, err := settings.Find()
+	if err != nil {
+		return err
+	}
+	return say(cmd, map[string]string{"version": daemon.Version, "chrome": path}, "tabmux "+daemon.Version+"\n"+path)
 }
 
 func runMCP(cmd *cobra.Command, _ []string) error {

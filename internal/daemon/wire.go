@@ -96,6 +96,6 @@ func atSocket[T any](dir state.Dir, use func(path string) (T, error)) (result T,
 	if err := os.Chdir(string(dir)); err != nil {
 		return result, err
 	}
-	defer os.Chdir(back) //nolint:errcheck // every path that we keep is absolute
+	defer os.Chdir(back) // every path that we keep is absolute
 	return use(socketName)
 }

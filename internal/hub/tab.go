@@ -151,7 +151,8 @@ func (t *Tab) announce() {
 // relatives needs hub.mu.
 func (t *Tab) relatives() []*Tab {
 	return slices.DeleteFunc(slices.Clone(t.owner.tabs), func(other *Tab) bool {
-		return !(other.related && other.opener == t || t.related && t.opener == other) || !t.SameSite(other.Tab)
+		linked := other.related && other.opener == t || t.related && t.opener == other
+		return !linked || !t.SameSite(other.Tab)
 	})
 }
 

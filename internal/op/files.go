@@ -19,14 +19,22 @@ const maxUploads = 500
 
 // realPath resolves the links in as much of an absolute path as exists.
 func realPath(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil || path == "" {
-		return real
+	if path == "" {
+		return ""
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	dir, name := filepath.Split(path)
-	if dir = strings.TrimRight(dir, "/"+string(filepath.Separator)); len(dir) <= len(filepath.VolumeName(dir)) {
+	if dir = strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator)); len(dir) <= len(filepath.VolumeName(dir)) {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(realPath(dir), name)
+	joined := filepath.Join(realPath(dir), name)
+	// A ".." can lead out of what is missing and onto a link.
+	if resolved, err := filepath.EvalSymlinks(joined); err == nil {
+		return resolved
+	}
+	return joined
 }
 
 // guarded resolves a path that the caller gave, and asks the guard. Whether a closed path exists is not revealed.
@@ -39,9 +47,7 @@ func (c *Call) guarded(given string) (string, error) {
 		path = c.Caller.WorkDir + string(filepath.Separator) + path // Join would take ".." before the links
 	}
 	files := guard.Files{Work: realPath(c.Caller.WorkDir), Downloads: realPath(c.Session.Downloads()), State: realPath(string(c.Dir)), Home: realPath(home)}
-	if path = realPath(path); c.Caller.WorkDir == "" {
-		files.Work = ""
-	}
+	path = realPath(path)
 	return path, files.Check(path)
 }
 

@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -155,7 +156,7 @@ func (t *Tab) requested(e *networkEvent) {
 	if a.direct || a.polled[path] < 2 {
 		w := t.expect(e.ID, time.Minute)
 		w.url, w.silence = path, 50*time.Millisecond
-		if e.Request.Method == "GET" {
+		if e.Request.Method == http.MethodGet {
 			w.silence = 500 * time.Millisecond
 		}
 	}

@@ -114,7 +114,11 @@ func squeeze(name string) string {
 func modifierNamed(name string) (Modifiers, key) {
 	name = squeeze(name)
 	for _, m := range modifierKeys {
-		if strings.Contains(m.names, " "+name+" ") || m.bit == shortcut() && strings.Contains(" mod controlormeta cmdorctrl commandorcontrol ", " "+name+" ") {
+		names := m.names
+		if m.bit == shortcut() {
+			names += "mod controlormeta cmdorctrl commandorcontrol "
+		}
+		if strings.Contains(names, " "+name+" ") {
 			return m.bit, m.key
 		}
 	}
