@@ -56,7 +56,8 @@ func TestSensitivePagesAreClosed(t *testing.T) {
 		"/c", text+`<label>Social security number <input></label>`, "/d", text+`<iframe id=f style="margin-top:3000px"></iframe><script>$('f').src = other('/e')</script>`,
 		"/e", text+`<div id=h></div><script>$('h').attachShadow({mode: 'closed'}).innerHTML = '<input type=password>'</script>`,
 		"/blog/password-tips", text, "/docs/security", text, "/actions/checkout", text,
-		"/hidden", text+`<form hidden><input type=password></form><div style="height:0;overflow:hidden"><input type=password></div><iframe hidden src=/a></iframe>`)
+		"/hidden", text+`<form hidden><input type=password></form><div style="height:0;overflow:hidden"><input type=password></div><iframe hidden src=/a></iframe>
+<form style="transform:translateY(-900px)"><input type=password></form><input placeholder="Search by card number"><label>OTP expiry <input></label>`)
 	a := shared.agent(t, "--allow", "eval")
 	for _, path := range []string{"/login?code=SECRET", "/oauth/authorize", "/checkout/review", "/a", "/b", "/c", "/d", "/e"} {
 		a.fails("sensitive_page", "navigate", "url", s.URL+path)
@@ -111,6 +112,25 @@ func TestSecretsStayHiddenOnAnAllowedOrigin(t *testing.T) {
 
 	h.must(t, "allow", "--remove", "localhost")
 	a.fails("sensitive_page", "snapshot")
+}
+
+func TestCopiesOfASecretAreMasked(t *testing.T) {
+	h := newHome(t)
+	h.must(t, "allow", "127.0.0.1")
+	s := pages(t, `<form action=/next><span id=l>Card number</span><input id=c aria-labelledby=l value=4111222233334444>
+		<label>Enter your password <input name=pw value="p@ss w0rd!"></label><button>Send</button></form><input aria-label=Note>
+		<p>4111 2222 3333 4444</p><button onclick="alert(document.title = document.forms[0].pw.value)">Alert</button>`, "/next", "<p>Next")
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL)
+	a.click("Card number")
+	a.do("press_key", "key", "Ctrl+A")
+	a.fails("forbidden", "drag", "startTarget", "#c", "endTarget", a.ref("Note"))
+	a.click("Alert")
+	a.do("tabs")
+	a.do("handle_dialog", "accept", true)
+	has(t, a.click("Send"), "Next")
+	a.do("tabs")
+	lacks(t, strings.Join(a.replies, ""), "2222", "w0rd")
 }
 
 func TestTheClipboardCannotBePasted(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -49,7 +50,10 @@ func TestTypingIsReadBack(t *testing.T) {
 func TestALostSignOrPointIsNoFormatting(t *testing.T) {
 	a, _ := visit(t, `<input aria-label=Amount oninput="value = value.replace(/\D/g, '')"><input aria-label=Cents oninput="value += '00'">`)
 	has(t, a.fill("Amount", "12.50"), "differs")
-	has(t, a.fill("Amount", "-7"), "differs")
+	for _, text := range []string{"-7", "1,234.50", "$12.50"} {
+		has(t, a.fill("Amount", text), "differs")
+	}
+	has(t, a.fill("Amount", "(202) 555-0143"), "formatted")
 	has(t, a.fill("Cents", "7"), "differs")
 }
 
@@ -59,6 +63,22 @@ func TestTypingNeverGoesToAnotherField(t *testing.T) {
 	has(t, a.fails("not_editable", "type", "target", a.ref("Shy"), "text", "abc"), `textbox "Thief"`)
 	has(t, a.fails("not_editable", "type", "target", a.ref("Robbed"), "text", "abc"), "the rest of the text")
 	s.got(t)
+}
+
+func TestFieldsInUnusualPlaces(t *testing.T) {
+	a, s := visit(t, `<p><input aria-label=Cell onkeydown="if (event.key == 'Enter') { report(value); parentNode.textContent = value }"></p>
+		<div style="position:relative"><input aria-label=Busy><div style="position:absolute;inset:0;background:#fff">Saving</div></div>
+		<div style="width:200px;height:30px" onmousedown="report('opened')"><input role=combobox aria-label=Tiny style="opacity:0;scale:.01"></div>
+		<select aria-label=Stubborn onchange="selectedIndex = 0"><option>A<option>B</select><input type=file webkitdirectory aria-label=Folder>
+		<iframe sandbox srcdoc="<input aria-label=Scriptless>"></iframe><iframe srcdoc="<body aria-label=Design><script>document.designMode = 'on'</script>old"></iframe>`)
+	a.do("type", "target", a.ref("Cell"), "text", "new", "submit", true)
+	a.fails("obstructed", "type", "target", a.ref("Busy"), "text", "x")
+	a.click("Tiny")
+	a.fails("not_accepted", "select_option", "target", a.ref("Stubborn"), "values", "B")
+	a.fails("not_accepted", "file_upload", "target", a.ref("Folder"), "paths", write(t, filepath.Join(a.dir, "a.txt"), "a"))
+	has(t, a.fill("Scriptless", "abc"), `value="abc"`)
+	has(t, a.fill("Design", "abc"), `value="abc"`)
+	s.got(t, "new", "opened")
 }
 
 func TestFieldsThatNeedKeys(t *testing.T) {

@@ -61,6 +61,21 @@ func TestClickFindsAFreePoint(t *testing.T) {
 	s.got(t, "half", "wrapped", "row", "turned", "deep", "spot", "ghost")
 }
 
+func TestClickAvoidsAPartWithItsOwnListener(t *testing.T) {
+	a, s := visit(t, `<button onclick="report('open')" style="width:200px;height:60px" aria-label=Card><b onclick="event.stopPropagation(); report('delete')">del</b></button>`)
+	a.click("Card")
+	s.got(t, "open")
+}
+
+func TestAButtonThatMovesUnderThePress(t *testing.T) {
+	a, s := visit(t, `<input aria-label=Name onblur="$('e').textContent = 'Looks good'"><p id=e style="line-height:80px"></p><button onclick="report('sent')">Send</button>
+		<p><button onmousedown="style.marginLeft = '300px'" onclick="report('shy')">Shy</button>`)
+	a.fill("Name", "Ana")
+	a.click("Send")
+	a.fails("not_accepted", "click", "target", a.ref("Shy"))
+	s.got(t, "sent")
+}
+
 func TestPointerDrag(t *testing.T) {
 	a, s := visit(t, `<div id=card style="cursor:grab;width:90px;touch-action:none">Card</div>
 		<section aria-label=Bin id=bin style="margin-top:1500px;height:90px"></section><script>

@@ -16,6 +16,9 @@ func TestARefDoesNotFollowItsNodeToAnotherRow(t *testing.T) {
 		"longer name":     `<ul><li><b id=x data-to="report copy">report</b>` + pay + `<li>Bo ` + pay + `</ul>`,
 		"field":           `<div><input id=x value=Ana>` + pay + `</div><div><input value=Bo>` + pay + `</div>`,
 		"reused dialog":   `<dialog open><h2>Confirm</h2><p id=x>Pay Ana?</p>` + pay + `</dialog>`,
+		"detail pane":     `<div><h2 id=x data-to="Invoice 2077">Invoice 1041</h2><p>Ana</p><p>Total 20</p><div>` + pay + `</div></div>`,
+		"long dialog":     `<dialog open><button>×</button><h2>Confirm</h2><p>Really pay <b id=x>Ana</b>?</p>` + pay + `</dialog>`,
+		"added text":      `<ul><li>report<i id=x data-to=.bak></i>` + pay + `<li>Bo ` + pay + `</ul>`,
 		"key in the data": `<ul><li id=x data-id=1>Ana ` + pay + `<li data-id=2>Ana ` + pay + `</ul>`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -33,6 +36,22 @@ func TestARefDoesNotFollowItsNodeToAnotherRow(t *testing.T) {
 	}
 }
 
+func TestTheAgentsOwnActionExcusesNoLaterRewrite(t *testing.T) {
+	a, s := visit(t, `<table><tr><td id=a>Order 1041<td><input aria-label=Note><td><button onclick="report('save')">Save</button></table>
+		<div><b id=b>Bo</b> <button>Next</button> <button onclick="report('delete')">Delete</button></div><a id=c href=#one>Get</a>
+		<div><b id=d>Job 1</b> <button onclick="report('stop')">Stop</button></div><script>
+		signal(() => { $('a').textContent = 'Order 2077'; $('b').textContent = 'Cy'; $('c').href = '#two'; let n = 1;
+			(function next() { $('d').textContent = 'Job ' + ++n; setTimeout(next, 100) })() })</script>`)
+	view := a.last()
+	a.fill("Note", "x")
+	a.click("Next")
+	s.change(t)
+	for _, name := range []string{"Save", "Next", "Delete", "Get", "Stop"} {
+		a.fails("stale_ref", "click", "target", named(view, "", name)[0])
+	}
+	s.got(t)
+}
+
 func TestARowRewrittenAsThePointerArrives(t *testing.T) {
 	for _, event := range []string{"pointerover", "mousedown"} {
 		a, s := visit(t, `<ul><li><b id=x>Ana</b> <button onclick="report($('x').textContent)" on`+event+`="$('x').textContent = 'Cy'">Pay</button><li>Bo <button>Pay</button></ul>`)
@@ -47,6 +66,8 @@ func TestARefSurvivesHarmlessChanges(t *testing.T) {
 		<ul><li onmouseenter="this.append(' (hovered)')">a.txt <button onclick="report('a')">Open</button><li>b.txt <button>Open</button></ul>
 		<ul><li>Socks <input aria-label=Count value=1 oninput="$('sum').textContent = 3 * value"> <b id=sum>3</b> <button onclick="report('socks')">Save</button>
 		<li>Shoes <input aria-label=Count> <button>Save</button></ul>
+		<table><tr><td>Ana<td><input type=checkbox aria-label=Paid onchange="$('due').textContent = 'Paid'; $('age').textContent = '1 minute ago'"><td id=due>Unpaid<td><button onclick="report('ana')">Keep</button></table>
+		<ul><li>Post <i id=age>just now</i> <button onclick="report('post')">Like</button></ul>
 		<script>setInterval(() => $('price').textContent = +$('price').textContent + 1, 60)</script>`)
 	view := a.last()
 	ref := func(name string) string { return named(view, "", name)[0] }
@@ -58,7 +79,10 @@ func TestARefSurvivesHarmlessChanges(t *testing.T) {
 	a.do("click", "target", ref("Open"))
 	a.do("type", "target", ref("Count"), "text", "4")
 	a.do("click", "target", ref("Save"))
-	s.got(t, "acme", "a", "socks")
+	for _, name := range []string{"Paid", "Keep", "Like"} {
+		a.do("click", "target", ref(name))
+	}
+	s.got(t, "acme", "a", "socks", "ana", "post")
 }
 
 func TestRefsNameTheirPageAndTab(t *testing.T) {

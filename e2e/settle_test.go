@@ -67,6 +67,11 @@ func TestChangeReports(t *testing.T) {
 	has(t, a.do("click", "target", "e4"), "/two\n- b.txt")
 }
 
+func TestAReportSaysWhereAnAmbiguousLineIs(t *testing.T) {
+	a, _ := visit(t, `<h3>Ana</h3><p>Active</p><h3>Bo</h3><p id=p>Active</p><button onclick="$('p').textContent = 'Banned'; new Worker('/w.js')">Ban</button>`, "/w.js", "")
+	equal(t, a.do("click", "target", "e1"), "clicked e1\n(after \"Bo\":)\nBanned")
+}
+
 func TestChangeReportsOnALongPage(t *testing.T) {
 	a, _ := visit(t, `<p id=top></p>`+longPage+`<button onclick="$('top').textContent = 'Name is missing'; this.after(' Sent')">Send</button>`)
 	send := controls(a.do("find", "text", "Send"))[0].ref

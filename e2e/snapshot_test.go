@@ -12,7 +12,7 @@ import (
 
 func TestNotation(t *testing.T) {
 	a, s := visit(t, `<h1>Orders</h1>
-		<p>Some <b>bold</b>words and a <a href=#>link</a>, then more.
+		<p>Some <b>bold</b>words and a <a href=#>link</a>, then more. <s>$9</s> 10<sup>3</sup>
 		<p><input aria-label=Search value=socks> <button disabled>Export</button>
 		<table><tr><td><a href=#>Order 1041</a><td>2 items<td><input type=checkbox aria-label=Paid checked></table>
 		<ol start=3><li>third<li><p>fourth</ol><ul><li>item</ul>
@@ -28,7 +28,7 @@ func TestNotation(t *testing.T) {
 		<div style="display:flex"><div>left</div><div>right</div></div>`)
 	equal(t, a.last(), "["+tabWith(a.last(), "")+"] Test | "+s.URL+`/
 # Orders
-Some boldwords and a [e1 link "link"], then more.
+Some boldwords and a [e1 link "link"], then more. ~~$9~~ 10^3
 [e2 textbox "Search" value="socks"] [e3 button "Export" disabled]
 | [e4 link "Order 1041"] | 2 items | [e5 checkbox "Paid" checked] |
 3. third
@@ -72,6 +72,10 @@ func TestHiddenThingsAreLeftOut(t *testing.T) {
 		<p><span aria-hidden=true>yes6</span><span style="position:absolute;clip-path:inset(50%)">no22</span></p>
 		<div id=host><b slot=gone>no23</b><b>yes7</b></div><p style="text-indent:-9999px;overflow:hidden">no24</p>
 		<h2 style="color:transparent;background:linear-gradient(red,blue) text">yes8</h2><video>no25</video>
+		<p style="clip-path:circle(0)">no27<p style="max-height:0;padding:4px;overflow:hidden">no28<p style="transform:translateX(-9999px)">no29
+		<p style="margin-left:-9999px;width:90px">no30<p style="scale:0">no31<p style="font-size:.01px">no32<p style="filter:opacity(0)">no33<p style="opacity:.001">no34
+		<p style="color:oklch(0 0 0/0)">no35<p style="-webkit-text-security:disc">no36</p><select><option>a<option style="display:none">no37<optgroup hidden><option>no38</select>
+		<div style="cursor:pointer"><b hidden>no39</b><p>Card</p><button>Buy</button></div>
 		<script>$('host').attachShadow({mode:'open'}).innerHTML = '<slot>no26</slot><style>b{}</style>'</script>`)
 	for _, text := range []string{a.last(), a.page()} {
 		equal(t, strings.Join(regexp.MustCompile(`(yes|no)\d+`).FindAllString(text, -1), " "), "yes1 yes2 yes3 yes4 yes5 yes6 yes7 yes8")
@@ -161,6 +165,7 @@ func TestViewOfALongPage(t *testing.T) {
 	top := a.eval("Math.round($('r1001').getBoundingClientRect().top)")
 	has(t, a.do("scroll", "amount", top), "scrolled down "+top+" px", "Row 1001 ")
 	lacks(t, a.do("snapshot"), "Row 1 ")
+	has(t, a.do("press_key", "key", "End"), "Row 2000 ")
 
 	link := named(a.do("find", "text", "OPEN  1900"), "link", "Open 1900")[0]
 	has(t, a.do("click", "target", link), "#r1900", "Row 1901 ")

@@ -70,6 +70,9 @@ func newRoot() *cobra.Command {
 		Version:      daemon.Version,
 		SilenceUsage: true, SilenceErrors: true,
 	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w (text that starts with - goes after --)", err)
+	})
 	root.SetVersionTemplate("tabmux {{.Version}}\n")
 	// --max-chars, --maxChars and --max_chars are one flag.
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName { return pflag.NormalizedName(kebab(name)) })

@@ -51,7 +51,7 @@ func (s *Session) describe(ctx context.Context, tabs []*Tab) []TabInfo {
 				title = ""
 			}
 		}
-		infos[i].Title, infos[i].URL = title, url
+		infos[i].Title, infos[i].URL = t.Redact(title), t.Redact(url)
 	}
 	return infos
 }

@@ -102,6 +102,7 @@ func (t *Tab) expect(key string, limit time.Duration) *awaited {
 type networkEvent struct {
 	ID      string               `json:"requestId"`
 	Type    network.ResourceType `json:"type"`
+	Loader  string               `json:"loaderId"` // empty for a worker
 	Frame   proto.FrameID        `json:"frameId"`
 	Length  int64                `json:"dataLength"`
 	Error   string               `json:"errorText"`
@@ -141,8 +142,7 @@ func (t *Tab) requested(e *networkEvent) {
 	default:
 		return
 	}
-	// A worker's script ends in the worker's own session.
-	if e.Frame == "" || e.Type == "Document" && e.Frame == t.mainFrame() {
+	if e.Loader == "" || e.Type == "Document" && e.Frame == t.mainFrame() {
 		return
 	}
 	a := &t.activity

@@ -45,7 +45,7 @@ func (t *Tab) Block(d *Dialog) {
 func (t *Tab) handleDialog(e cdp.Event) {
 	cdp.On(e, cdppage.JavascriptDialogOpening, func(e *cdppage.EventJavascriptDialogOpening) {
 		t.update(func() {
-			t.dialog = &Dialog{tab: t.ID, kind: string(e.Type), message: e.Message, suggestion: e.DefaultPrompt}
+			t.dialog = &Dialog{tab: t.ID, kind: string(e.Type), message: t.redact(e.Message), suggestion: t.redact(e.DefaultPrompt)}
 			t.stop(t.dialog.refusal())
 		})
 		t.Dialog()

@@ -55,7 +55,7 @@ func (t *Tab) Drag(ctx context.Context, from, to Target) (string, error) {
 			return t.explain(subject, err)
 		}
 		d := &drag{action: a}
-		if err := d.carry(ctx, main, start, end, to); err != nil {
+		if err := d.carry(ctx, main, start, end); err != nil {
 			cdp.Start(t.session, input.CancelDragging, proto.Empty{})
 			a.mouse("mouseMoved", start.point, held)
 			a.release(start.point)
@@ -70,7 +70,7 @@ func (a *action) release(at point) cdp.Pending[proto.Empty] {
 }
 
 // carry takes the pressed pointer to the target, in steps, as libraries want to see a drag start and go on.
-func (d *drag) carry(ctx context.Context, main *document, start, end spot, to Target) error {
+func (d *drag) carry(ctx context.Context, main *document, start, end spot) error {
 	along := func(from, to point, pixels float64) point {
 		share := min(1, pixels/max(1, math.Hypot(to.X-from.X, to.Y-from.Y)))
 		return point{from.X + (to.X-from.X)*share, from.Y + (to.Y-from.Y)*share}
@@ -88,7 +88,7 @@ func (d *drag) carry(ctx context.Context, main *document, start, end spot, to Ta
 		return err
 	}
 	// The drag may have moved the target. A layer that it has put over everything is no obstacle.
-	if again, err := d.aim(ctx, main, to, "drop"); err == nil {
+	if again, err := d.aim(ctx, main, Target{ref: d.Refs.number(end.doc, end.ID)}, "drop"); err == nil {
 		end = again
 	} else if start.Scrolled || !isRefusal(err, fault.Obstructed) && !isRefusal(err, fault.Timeout) {
 		return err

@@ -50,6 +50,10 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 	cdp.On(e, cdppage.WindowOpen, func(*cdppage.EventWindowOpen) { t.Expect(Popup, time.Second) })
 	cdp.On(e, cdppage.FileChooserOpened, func(e *cdppage.EventFileChooserOpened) {
 		t.update(func() {
+			if e.BackendNodeID == 0 {
+				t.notes = append(t.notes, "the page asked for a file picker that agents cannot answer; ask the person")
+				return
+			}
 			t.chooser = &chooser{s, e.BackendNodeID, e.Mode == "selectMultiple"}
 			t.notes = append(t.notes, chooserNote)
 		})
@@ -66,6 +70,7 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 
 func (t *Tab) attached(child *cdp.Session, info *target.Info) {
 	if info.Type != "iframe" {
+		t.Done(string(info.TargetID)) // the request for a worker's script, which ends in the worker
 		cdp.Start(child, runtime.RunIfWaitingForDebugger, proto.Empty{})
 		child.Detach()
 		return

@@ -24,6 +24,7 @@ const (
 // load is where the main frame stands.
 type load struct {
 	pending     string // the address that it waits for; Chrome holds back all calls to the page meanwhile
+	started     time.Time
 	loader      proto.LoaderID
 	commits     int
 	committed   time.Time
@@ -50,7 +51,7 @@ func (t *Tab) handleLoad(e cdp.Event) {
 	cdp.On(e, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
 		inMain(e.FrameID, func() {
 			if !strings.HasSuffix(string(e.NavigationType), "ameDocument") {
-				t.load.pending, t.load.loader = e.URL, e.LoaderID
+				t.load.pending, t.load.loader, t.load.started = e.URL, e.LoaderID, time.Now()
 				t.activity.finish(navigation)
 			}
 		})

@@ -77,9 +77,9 @@ const (
 func (t *Tab) look(ctx context.Context, d *document, q query) (*sight, error) {
 	main := d.chain()[len(d.chain())-1]
 	s := &sight{main: main, budget: q.Budget, boxes: map[*document][]box{}}
-	s.heading = View{Tab: t.ID, Title: main.info.Title, URL: main.info.URL}
+	s.heading = View{Tab: t.ID, Title: t.Redact(main.info.Title), URL: t.Redact(main.info.URL)}
 	if failed := locked(t, func() string { return t.load.unreachable }); failed != "" {
-		s.heading.URL = failed
+		s.heading.URL = t.Redact(failed)
 	}
 	if main.info.Type == "application/pdf" {
 		s.lines = []line{{main, unreadPDF, 0}}

@@ -24,6 +24,7 @@ type spot struct {
 	Scrolled bool   `json:"scrolled"`
 	Kind     string `json:"kind"`    // of a text field
 	Limited  bool   `json:"limited"` // a text field has a maxlength
+	Blurs    bool   `json:"blurs"`   // a press takes the focus from a field
 	doc      *document
 }
 
@@ -86,7 +87,9 @@ type Click struct {
 	Modifiers Modifiers
 }
 
-func (a *action) sendClick(ctx context.Context, at point, c Click) error {
+// sendClick presses and releases. If the press may move the target, the pointer follows it before the release.
+func (a *action) sendClick(ctx context.Context, s spot, c Click) error {
+	at := s.point
 	p := input.DispatchMouseEventParams{Modifiers: int64(c.Modifiers)}
 	// Sent together, the move does not wait for a frame.
 	events := sent{a.mouse("mouseMoved", at, p)}
@@ -95,7 +98,18 @@ func (a *action) sendClick(ctx context.Context, at point, c Click) error {
 		p.ClickCount++
 		down := p
 		down.Buttons, down.Force = map[string]int64{"left": 1, "right": 2, "middle": 4}[c.Button], 0.5
-		events = append(events, a.mouse("mousePressed", at, down), a.mouse("mouseReleased", at, p))
+		events = append(events, a.mouse("mousePressed", at, down))
+		if s.Blurs && p.ClickCount == 1 {
+			err := a.wait(ctx, events)
+			if events = nil; err == nil {
+				err = s.doc.call(ctx, "follow", args{"id": s.ID, "x": at.X, "y": at.Y}, &at)
+			}
+			if err != nil {
+				a.mouse("mouseReleased", at, p)
+				return err
+			}
+		}
+		events = append(events, a.mouse("mouseReleased", at, p))
 	}
 	return a.wait(ctx, events)
 }
@@ -107,7 +121,7 @@ func (a *action) click(ctx context.Context, s spot, c Click) (verdict, error) {
 		}
 	}
 	return a.deliver(ctx, watchFor(s.doc, args{"kind": "click", "id": s.ID}), func(ctx context.Context) error {
-		return a.sendClick(ctx, s.point, c)
+		return a.sendClick(ctx, s, c)
 	})
 }
 
@@ -126,9 +140,9 @@ func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, er
 	did = c.verb() + " " + target.String()
 	err = t.act(ctx, target, func(ctx context.Context, a *action) error {
 		var v verdict
-		err := t.patiently(ctx, func(main *document) error {
-			s, err := a.aim(ctx, main, target, "click")
-			if err == nil {
+		var s spot
+		err := t.patiently(ctx, func(main *document) (err error) {
+			if s, err = a.aim(ctx, main, target, "click"); err == nil {
 				v, err = a.click(ctx, s, c)
 			}
 			return err
@@ -139,10 +153,15 @@ func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, er
 			}
 			return err
 		}
-		a.delivered = true
 		if c.Button == "left" && !v.Clicked && !v.unseen {
-			did = "pressed " + target.String() + "; the page changed under the press, so the release made no click on it"
+			// Menus open on the press and cover their button. One that has dodged the release has done nothing.
+			at := s.point
+			if s.doc.parent == nil && s.doc.call(ctx, "follow", args{"id": s.ID, "x": at.X, "y": at.Y}, &at) == nil && at != s.point {
+				return fault.New(fault.NotAccepted, "%s moved away between press and release, so it was not clicked; click it again", target)
+			}
+			did += " (the page covered or replaced it at the press)"
 		}
+		a.delivered = true
 		return a.settle(ctx, true)
 	})
 	return did, err
@@ -167,7 +186,7 @@ func (t *Tab) ClickAt(ctx context.Context, x, y float64, c Click) (did string, e
 		}
 		did = fmt.Sprintf("%s %s at %g,%g", c.verb(), t.Refs.render(main, hit.What), x, y)
 		a.begin(main.tree())
-		if _, err := a.deliver(ctx, watchAll(main), func(ctx context.Context) error { return a.sendClick(ctx, point{x, y}, c) }); err != nil {
+		if _, err := a.deliver(ctx, watchAll(main), func(ctx context.Context) error { return a.sendClick(ctx, spot{point: point{x, y}}, c) }); err != nil {
 			return err
 		}
 		a.delivered = true

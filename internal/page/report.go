@@ -123,7 +123,12 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 			if now.partial && l.away > now.margin/2 {
 				continue // it may only have come nearer
 			}
-			if now.shown[hunk.ReplStart+i] = true; paired && old[i].doc == l.doc {
+			// A line that has moved, or that read like others, says little without its place.
+			at := hunk.ReplStart + i
+			if i == 0 && at > 0 && (slices.Contains(was, is[at]) || paired && count(was, was[hunk.Start]) > 1) {
+				out = append(out, "(after "+place(now.lines[at-1])+":)")
+			}
+			if now.shown[at] = true; paired && old[i].doc == l.doc {
 				l.text = changedPart(old[i].text, l.text)
 			}
 			out = append(out, t.Refs.render(l.doc, l.text))
@@ -150,6 +155,24 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 		}
 	}
 	return out
+}
+
+func count(all []string, one string) (n int) {
+	for _, s := range all {
+		if s == one {
+			n++
+		}
+	}
+	return n
+}
+
+// place names a line by its start.
+func place(l line) string {
+	if n, ok := l.doc.refs[controlID(l.text)]; ok {
+		return Target{ref: n}.String()
+	}
+	text, _, _ := strings.Cut(l.text, controlMark)
+	return quote(strings.Trim(text, "|-# "), 40)
 }
 
 func onlyControls(text string) string {

@@ -22,21 +22,22 @@ const (
 
 // info is a document's answer to a survey.
 type info struct {
-	URL      string `json:"url"`
-	Title    string `json:"title"`
-	Type     string `json:"type"`
-	Loading  bool   `json:"loading"`
-	Secret   string `json:"secret"`
-	Frames   []int  `json:"frames"`
-	Suspects int    `json:"suspects"`
-	Grown    bool   `json:"grown"`
+	URL      string   `json:"url"`
+	Title    string   `json:"title"`
+	Type     string   `json:"type"`
+	Loading  bool     `json:"loading"`
+	Secrets  []string `json:"secrets"` // their values, in each spelling
+	Secret   string   `json:"secret"`
+	Frames   []int    `json:"frames"`
+	Suspects int      `json:"suspects"`
+	Grown    bool     `json:"grown"`
 }
 
 // survey finds the tab's documents and passes the gate. Everything that reads or acts starts here.
 func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 	// A document can go at any moment, but a page that redirects for ever must not hold us.
 	for range 5 {
-		if err := t.awaitCommit(ctx, commitLimit); err != nil {
+		if err := t.awaitCommit(ctx, max(time.Second, commitLimit-time.Since(locked(t, func() time.Time { return t.load.started })))); err != nil {
 			return nil, err
 		}
 		step, stop := t.until(ctx, t.navigating)
@@ -60,7 +61,16 @@ func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 			whole.Secret = d.info.Secret
 		}
 	}
-	t.update(func() { t.load.surveyed = whole })
+	t.update(func() {
+		t.load.surveyed = whole
+		for _, d := range main.tree() {
+			for _, secret := range d.info.Secrets {
+				if !slices.Contains(t.secrets, secret) {
+					t.secrets = append(t.secrets[max(0, len(t.secrets)-200):], secret)
+				}
+			}
+		}
+	})
 	return main, t.Gate(whole.URL, whole.Secret)
 }
 

@@ -59,6 +59,7 @@ type Tab struct {
 	load      load
 	activity  activity
 	notes     []string // for the next report
+	secrets   []string // what its secret fields have held
 	typedIn   bool     // by the person
 }
 
@@ -234,4 +235,16 @@ func (t *Tab) SameSite(other *Tab) bool {
 	}
 	a, b := site(t), site(other)
 	return a == b || a == "" || b == ""
+}
+
+// Redact masks the tab's secrets in text that the page script has not: a dialog's, the browser's, a later
+// page's. Any goroutine may call it.
+func (t *Tab) Redact(text string) string { return locked(t, func() string { return t.redact(text) }) }
+
+// redact needs t.mu.
+func (t *Tab) redact(text string) string {
+	for _, secret := range t.secrets {
+		text = strings.ReplaceAll(text, secret, "•••")
+	}
+	return text
 }

@@ -47,6 +47,9 @@ func (t *Tab) Upload(ctx context.Context, target Target, paths []string) (string
 		case len(paths) > 1 && !c.multiple:
 			return fault.New(fault.BadRequest, "this chooser takes one file, not %d; it is still open", len(paths))
 		}
+		if input, _ := cdp.Do(ctx, c.session, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: c.node}); input.Node != nil && slices.Contains(input.Node.Attributes, "webkitdirectory") {
+			return fault.New(fault.NotAccepted, "this chooser takes a folder, which agents cannot give; look for one that takes files")
+		}
 		t.update(func() {
 			t.chooser = nil
 			t.notes = slices.DeleteFunc(t.notes, func(note string) bool { return note == chooserNote })

@@ -1,7 +1,8 @@
 // The document's half of each action. The daemon sends the input between these steps.
 
-import { bringIntoView, checkStill, findPoint, PATIENCE, reaches } from "./aim.js";
-import { hitAt, holds, isFrame, nearest, Refusal } from "./dom.js";
+import { bringIntoView, checkStill, findPoint, PATIENCE, reaches, spots } from "./aim.js";
+import { focused, hitAt, holds, isEditor, isFrame, nearest, Refusal } from "./dom.js";
+import { excuse } from "./excuses.js";
 import {
   choose,
   decorates,
@@ -14,9 +15,8 @@ import {
   textField,
 } from "./fields.js";
 import { arm } from "./landing.js";
-import { describe } from "./refs.js";
+import { describe, entryOf } from "./refs.js";
 import { isControl } from "./roles.js";
-import { noteHandled } from "./rows.js";
 import { position, scrollerFor, wheelPoint } from "./scroll.js";
 import { frame, pace, wantFrame } from "./settle.js";
 import { isDisabled } from "./states.js";
@@ -41,22 +41,30 @@ export const actions = {
     }
     checkStill(el);
     const kind = purpose === "type" ? kindOf(el) : "";
-    // A field that is a mere caret is drawn by its parent.
-    const drawn = edits && el.clientWidth <= 2 ? (nearest(el, (up) => up.clientWidth > 2) ?? el) : el;
-    const point = findPoint(el.checkVisibility() ? drawn : el, (hit) => {
+    const point = findPoint(el, (hit) => {
       if (purpose === "drop" || purpose === "hover") return holds(el, hit) || reaches(el, hit);
       return reaches(el, hit) || (edits && kind !== "rich" && decorates(el, hit));
     });
     if (edits) edit = { field: /** @type {HTMLElement} */ (el), before: "", expected: "" };
     const checks = el instanceof HTMLInputElement && el.maxLength >= 0;
-    return { ...point, id: entry.id, kind, limited: checks };
+    const at = focused();
+    const blurs = !!at && at !== el && (at.matches("input,textarea,select") || isEditor(at)) && window === parent;
+    return { ...point, id: entry.id, kind, limited: checks, blurs };
   },
 
   /** Has the next input checked as it lands. @param {{kind: import("./landing.js").Watch["kind"], id?: number, field?: boolean, onward?: boolean}} options */
   arm({ kind, id, field, onward }) {
     const entry = id ? resolve({ id }) : undefined;
-    if (entry && kind === "click") noteHandled(entry.el, false);
+    if (entry) excuse(entry.el, kind === "click" && /^(checkbox|radio|switch)$/.test(entry.role) ? "edit" : "pointer");
     arm({ kind, entry, el: field ? edit.field : entry?.el, onward });
+  },
+
+  /** Where a pressed element is now, if the press has moved it from under the pointer, as a message about the
+   * field that lost the focus does. @param {{id: number, x: number, y: number}} options */
+  follow({ id, x, y }) {
+    const el = entryOf(id)?.el;
+    if (!el?.isConnected || reaches(el, hitAt(x, y))) return { x, y };
+    return [...spots(el.getBoundingClientRect())].find((point) => reaches(el, hitAt(point.x, point.y))) ?? { x, y };
   },
 
   /** Names what is at a point. @param {{x: number, y: number}} point */

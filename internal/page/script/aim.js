@@ -2,7 +2,7 @@
 
 import { hitAt, holds, isFrame, labelsOf, nearest, parentOf, Refusal, someChild } from "./dom.js";
 import { isShown } from "./hidden.js";
-import { queryAll } from "./index.js";
+import { CLICKS, heard, queryAll } from "./index.js";
 import { describe } from "./refs.js";
 import { controlsIn, isControl } from "./roles.js";
 import { isScrolling, unfinished, wantFrame } from "./settle.js";
@@ -13,7 +13,14 @@ import { isScrolling, unfinished, wantFrame } from "./settle.js";
 export const PATIENCE = 2000;
 
 /** What can be clicked for an element: itself, or its labels. @param {Element} el @returns {Element[]} */
-const surfaces = (el) => ("labels" in el ? [el, ...labelsOf(el)] : [el]);
+function surfaces(el) {
+  if (!("labels" in el)) return [el];
+  // A field that is a mere caret is drawn by its parent.
+  const wide = (/** @type {Element} */ box) => box.getBoundingClientRect().width > 2;
+  const caret =
+    el.matches("input:not([type=checkbox],[type=radio],[type=file]),textarea") && el.checkVisibility() && !wide(el);
+  return [(caret && nearest(el, wide)) || el, el, ...labelsOf(el)].slice(caret ? 0 : 1);
+}
 
 /** The image that an area of a map lies on. @param {Element} el */
 const mappedImage = (el) =>
@@ -123,6 +130,11 @@ export function covered(el, cover) {
   return new Refusal("obstructed", `is covered by ${describe(dialogs.at(-1) ?? top)}; close that first`, PATIENCE);
 }
 
+/** Whether a click on `hit` goes first to a part of `el` with a listener of its own, such as a closing cross.
+ * @param {Element} el @param {Element | null} hit */
+const listensInside = (el, hit) =>
+  holds(el, hit) && nearest(hit, (up) => up === el || (heard.get(up) ?? 0) & CLICKS) !== el;
+
 /** @param {Element} el @param {(hit: Element | null) => boolean} accepts
  * @returns {Point & {scrolled: boolean}} */
 export function findPoint(el, accepts) {
@@ -140,13 +152,21 @@ export function findPoint(el, accepts) {
   for (const block of /** @type {const} */ ([null, "center", "end", "start"])) {
     for (const surface of drawn) {
       if (block) bringIntoView(surface, block);
+      /** @type {Point | undefined} */
+      let shared;
       for (const box of boxesOf(surface)) {
         for (const point of spots(box)) {
           const hit = hitAt(point.x, point.y);
-          if (accepts(hit)) return { ...point, scrolled: place() !== before };
-          if (block) cover ??= hit;
+          if (!accepts(hit)) {
+            if (block) cover ??= hit;
+          } else if (listensInside(surface, hit)) {
+            shared ??= point;
+          } else {
+            return { ...point, scrolled: place() !== before };
+          }
         }
       }
+      if (shared) return { ...shared, scrolled: place() !== before };
     }
   }
   bringIntoView(drawn[0]);

@@ -44,6 +44,7 @@ export function reaction(el, cursor) {
 
 /** @param {Element} el */
 function focusable(el) {
-  const small = (el.textContent ?? "").length < 100 && el.localName !== "pre";
+  const text = el.textContent?.trim() ?? "";
+  const small = text.length < 100 && el.localName !== "pre" && (text || el.clientHeight > 1);
   return small && !controlsIn(el).length ? "clickable" : "";
 }

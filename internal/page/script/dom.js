@@ -74,7 +74,10 @@ export const isFrame = (el) => el.localName === "iframe" || el.localName === "fr
 
 /** @param {Element} el */
 export const isEditor = (el) =>
-  el instanceof HTMLElement && el.isContentEditable && !el.parentElement?.isContentEditable;
+  el instanceof HTMLElement &&
+  el.isContentEditable &&
+  el !== document.documentElement &&
+  (el === document.body || !el.parentElement?.isContentEditable);
 
 /** Elements whose content is never drawn as text. */
 export const UNDRAWN = words("script style template noscript head title desc defs metadata datalist option optgroup");

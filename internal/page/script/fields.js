@@ -2,13 +2,14 @@
 
 import { PATIENCE } from "./aim.js";
 import { clip, focused, fold, holds, isEditor, nearest, parentOf, Refusal, tidy } from "./dom.js";
+import { excuse } from "./excuses.js";
 import { fieldValue } from "./names.js";
 import { describe, quote } from "./refs.js";
 import { controlsIn, isControl } from "./roles.js";
-import { noteHandled } from "./rows.js";
+import { noteEdit } from "./rows.js";
 import { secretKind } from "./secrets.js";
-import { noteInput } from "./settle.js";
-import { isDisabled, isReadOnly, optionList, WHOLE_VALUES } from "./states.js";
+import { hasNews, noteInput } from "./settle.js";
+import { isDisabled, isReadOnly, offered, optionList, WHOLE_VALUES } from "./states.js";
 
 /** The control that an element stands for: its label's, or the only one in it that passes `test`.
  * @param {Element} el @param {(el: Element) => boolean} test */
@@ -57,7 +58,11 @@ export function decorates(field, hit) {
   let frame = field;
   for (let i = 0; i < 3 && hit && !holds(frame, hit); i++) frame = parentOf(frame) ?? frame;
   if (!hit || frame === document.body || frame === document.documentElement || !holds(frame, hit)) return false;
-  const layer = nearest(hit, (up) => up === frame || isControl(up) || getComputedStyle(up).position === "fixed");
+  const isLayer = (/** @type {Element} */ el) => {
+    const { position, backgroundColor } = getComputedStyle(el);
+    return position === "fixed" || (position === "absolute" && backgroundColor !== "rgba(0, 0, 0, 0)");
+  };
+  const layer = nearest(hit, (up) => up === frame || isControl(up) || isLayer(up));
   const tall = Math.max(80, 2 * field.getBoundingClientRect().height);
   return layer === frame && hit.getBoundingClientRect().height <= tall;
 }
@@ -73,7 +78,8 @@ const heldBy = (field) => (field instanceof HTMLInputElement ? field.value : fie
 
 /** @param {HTMLElement} field */
 export function focusField(field) {
-  noteHandled(field, true);
+  excuse(field, "edit");
+  noteEdit(field);
   if (holds(field, focused())) return;
   noteInput();
   field.focus({ preventScroll: true });
@@ -122,7 +128,7 @@ export function setWhole(field, typed) {
 /** @param {HTMLSelectElement} field @param {string[]} wanted */
 export function choose(field, wanted) {
   if (wanted.length !== 1 && !field.multiple) throw new Refusal("bad_request", "takes exactly one value");
-  const options = [...field.options];
+  const options = offered(field);
   const chosen = wanted.map((value) => {
     /** @type {((option: HTMLOptionElement) => boolean)[]} */
     const tests = [
@@ -150,21 +156,26 @@ export function choose(field, wanted) {
     field.selectedIndex = -1;
     for (const option of chosen) option.selected = true;
   });
-  return fieldValue(field);
+  return options
+    .filter((option) => chosen.includes(option))
+    .map((option) => tidy(option.label))
+    .join(", ");
 }
 
 /** Whether a value says the same as what was typed, in the page's own punctuation.
  * @param {string} typed @param {string} value */
 function isFormatted(typed, value) {
-  const essence = (/** @type {string} */ text) => text.replace(/[^\p{L}\p{N}\p{Extended_Pictographic}]/gu, "");
+  if (value.includes("_") && !typed.includes("_")) return false; // a mask that is not filled
   // A sign or a decimal point is no mere punctuation.
-  if (/^-?\d+([.,]\d+)?$/.test(typed)) {
-    const number = Number(typed.replace(",", "."));
+  const amount = /^\p{Sc}? ?(-?(?:\d+|\d{1,3}(?:[ ,.]\d{3})+))([.,]\d+)? ?\p{Sc}?$/u.exec(typed);
+  if (amount) {
+    const number = Number(amount[1].replace(/[ ,.]/g, "") + (amount[2] ?? "").replace(",", "."));
     const readings = [value.replace(/[^-\d.]/g, ""), value.replace(/[^-\d,]/g, "").replace(",", ".")];
     if (readings.some((reading) => reading && Number(reading) === number)) return true;
-    if (/\D/.test(typed)) return false;
+    if (amount[2] || amount[1][0] === "-") return false;
   }
-  const [given, held] = [essence(typed), essence(value)];
+  const given = typed.replace(/\p{L}/u.test(typed) ? /[\s-]/g : /[\s\p{P}+]/gu, "");
+  const held = value.replace(/[\s\p{P}\p{S}]/gu, (sign) => (given.includes(sign) ? sign : ""));
   const countryCode = /^\d{7,}$/.test(given) && value.startsWith("+") && held.endsWith(given);
   return !!given && (given === held || countryCode);
 }
@@ -190,6 +201,8 @@ export function readBack(field, expected, before, appended = "") {
     at && at !== now && at instanceof HTMLInputElement && now instanceof HTMLInputElement && now.maxLength > 0;
   const holding = secretKind(now) ? "something else" : quote(clip(value.replace(/[^\P{Cc}\n]/gu, ""), 200));
   if (moved) return { outcome: "spread", holding: describe(at) };
+  if (now instanceof HTMLSelectElement) return { outcome: "refused", holding };
   if (isFormatted(fold(expected), fold(value))) return { outcome: "formatted", holding };
-  return { outcome: value === before || !value ? "refused" : "differs", holding };
+  // A field that is empty again may have handed its text on, as one for tags does.
+  return { outcome: (value ? value === before : !hasNews()) ? "refused" : "differs", holding };
 }

@@ -11,25 +11,33 @@ export function isClipped(el, style) {
   const overflow = style.overflow;
   if (overflow === "visible" || el === document.body || el === document.documentElement) return false;
   return (
-    (el.clientHeight <= 1 && style.overflowY !== "visible") || (el.clientWidth <= 1 && style.overflowX !== "visible")
+    ((el.clientHeight <= 1 || style.maxHeight === "0px") && style.overflowY !== "visible") ||
+    (el.clientWidth <= 1 && style.overflowX !== "visible")
   );
 }
 
 /** Whether an element's own text is drawn as nothing. @param {Element} el @param {CSSStyleDeclaration} style */
 export function isInkless(el, style) {
   if (!rarities.inkless) return false;
-  if (style.fontSize === "0px") return true;
+  if (Number.parseFloat(style.fontSize) < 1 || style.getPropertyValue("-webkit-text-security") !== "none") return true;
   if (Number.parseFloat(style.textIndent) < -999) return true;
-  const clear = /^rgba\(.*, 0\)$/.test(style.color) && style.textShadow === "none";
+  const clear = /^(rgba\(.*,|.*\/) 0(\.0[01]\d*)?\)$/.test(style.webkitTextFillColor) && style.textShadow === "none";
   return clear && !nearest(el, (up) => getComputedStyle(up).backgroundClip === "text");
 }
 
 /** Whether a box is shrunk to nothing, cut away, or put where no scrolling reaches.
  * @param {Element} el @param {CSSStyleDeclaration} style */
 export function isBanished(el, style, position = style.position) {
-  if (rarities.shrunk && /^matrix\((0, 0,|[^,]+, [^,]+, 0, 0,)/.test(style.transform)) return true;
-  if (position === "static") return false;
-  if (/^rect\(([01]px,? ?){4}\)$/.test(style.clip) || /^inset\((50|100)%\)$/.test(style.clipPath)) return true;
+  let displaced = position !== "static";
+  if (rarities.shrunk) {
+    const { transform } = style;
+    if (/^matrix\((0, 0,|[^,]+, [^,]+, 0, 0,)/.test(transform) || /(^| )0( |$)/.test(style.scale)) return true;
+    if (Number(style.opacity) < 0.02 || style.filter.includes("opacity(0)")) return true;
+    if (/^(inset\((50|100)%\)|circle\(0(px|%)?( at .*)?\))$/.test(style.clipPath)) return true;
+    displaced ||= transform !== "none" || Number.parseFloat(style.marginLeft) < -999;
+  }
+  if (!displaced) return false;
+  if (position !== "static" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
   const box = el.getBoundingClientRect();
   if (!box.width || !box.height) return false; // only an anchor for its children
   const before = box.right <= 0 || box.bottom <= 0;

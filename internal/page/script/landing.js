@@ -2,8 +2,10 @@
 
 import { covered, reaches } from "./aim.js";
 import { focused, forgetMemos, hitAt, holds, Refusal } from "./dom.js";
+import { excuse } from "./excuses.js";
 import { describe, verify } from "./refs.js";
-import { noteInput } from "./settle.js";
+import { secretKind } from "./secrets.js";
+import { noteInput, wantFrame } from "./settle.js";
 
 /** @typedef {object} Watch
  * @property {"click" | "press" | "hover" | "keys" | "through" | "any"} kind "through" is for a document that input must only cross
@@ -63,9 +65,11 @@ function checkPointer(watch, event) {
   const hit = hitBy(event);
   if (!watch.landed) {
     if (!reaches(el, hit) && !(kind !== "click" && holds(el, hit))) throw covered(el, hit);
-    verify(entry);
+    if (kind === "press" && hit && secretKind(hit))
+      throw new Refusal("forbidden", "is a secret field, whose value cannot be dragged");
+    verify(entry, true);
   } else if (event.type === "click" && !watch.clicked && reaches(el, hit)) {
-    if (entry.twinned || entry.role === "button" || entry.role === "link") verify(entry);
+    if (entry.twinned || entry.role === "button" || entry.role === "link") verify(entry, true);
     watch.clicked = true;
   }
 }
@@ -73,7 +77,8 @@ function checkPointer(watch, event) {
 /** @param {Watch} watch @param {Event} event */
 function checkKeys({ el, landed, onward }, event) {
   const at = focused();
-  if (!el || event.type === "keyup" || holds(el, at)) return;
+  // Enter may well end the field.
+  if (!el || event.type === "keyup" || holds(el, at) || (onward && landed)) return;
   // Boxes for one character each hand the focus on, and some fields are rebuilt at every key.
   const full = el instanceof HTMLInputElement && el.maxLength > 0 && el.value.length >= el.maxLength;
   if ((landed || onward) && at instanceof HTMLInputElement && (full || !el.isConnected)) return;
@@ -118,6 +123,10 @@ export function onInput(event) {
   watch.dropped ||= type === "drop";
   lastDriven = performance.now();
   noteInput();
+  // A click on a button may change the words beside it, but not before it lands.
+  if (type === "click" && watch.clicked && watch.el) excuse(watch.el, "click");
+  if (event instanceof KeyboardEvent && watch.kind === "any" && /^(Page|Arrow|Home|End| $)/.test(event.key))
+    wantFrame(3);
   // The browser's own menus would open on the person's screen, where no agent can use them.
   const opensList =
     type === "mousedown" && hitBy(/** @type {MouseEvent} */ (event))?.closest("select:not([multiple],[size])");

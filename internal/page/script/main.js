@@ -3,6 +3,7 @@
 import { actions } from "./actions.js";
 import { fromFrame, throughFrame } from "./aim.js";
 import { forgetMemos, Refusal } from "./dom.js";
+import { expireExcuses } from "./excuses.js";
 import { isShown } from "./hidden.js";
 import { adoptClosed, changes, heard, queryAll, suspects } from "./index.js";
 import { disarm, INPUT_EVENTS, onInput, tell } from "./landing.js";
@@ -10,7 +11,7 @@ import { look } from "./look.js";
 import { accessibleName } from "./names.js";
 import { onLinkClick, onSubmit, onWindowOpen } from "./popups.js";
 import { entryFor, entryOf } from "./refs.js";
-import { redact, secretFields, secretKind } from "./secrets.js";
+import { redact, secretFields, secretKind, secretSpellings } from "./secrets.js";
 import { beginAction, endAction, expectLateWork, frame, nextChange, noteScroll, quiet } from "./settle.js";
 import { matches, resolve } from "./targets.js";
 import { unveil, veil } from "./veil.js";
@@ -40,7 +41,6 @@ const calls = {
   quiet,
   frame,
   nextChange,
-  endAction,
   // Pages read chosen files in the background, which nothing announces.
   expectLateWork,
   disarm,
@@ -52,6 +52,11 @@ const calls = {
     beginAction(!!loaded);
   },
 
+  endAction() {
+    endAction();
+    expireExcuses();
+  },
+
   /** What the guard and the daemon need to know before anything is read or done. */
   survey() {
     const frames = queryAll("iframe,frame").filter((el) => el.clientWidth > 1 && el.clientHeight > 1 && isShown(el));
@@ -61,6 +66,7 @@ const calls = {
       title: redact(document.title),
       type: document.contentType,
       loading: document.readyState === "loading",
+      secrets: secretSpellings(0),
       secret: secret ? secretKind(secret) : "",
       frames: frames.map((el) => entryFor(el, "iframe", accessibleName(el, "iframe")).id),
       suspects: suspects.length,

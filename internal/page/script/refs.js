@@ -1,15 +1,17 @@
 // An entry is an element as it was shown. It is checked against the page each time it is used.
 
-import { clip, holds, Refusal, tidy } from "./dom.js";
+import { clip, holds, Refusal, someChild, tidy, UNDRAWN } from "./dom.js";
+import { isShown } from "./hidden.js";
 import { accessibleName, contentText, givenName } from "./names.js";
 import { controlsIn, isControlRole, roleOf } from "./roles.js";
-import { compareRow, findRow, piecesOf, twinRow } from "./rows.js";
+import { compareRow, findRow, rowAt } from "./rows.js";
 
 /** @typedef {object} Entry
  * @property {number} id
  * @property {Element} el
  * @property {string} role
  * @property {string} name
+ * @property {string | null} href
  * @property {import("./rows.js").Row | null} [row] undefined until it is looked for
  * @property {boolean} [twinned] whether the row was found with twins in sight */
 
@@ -26,13 +28,27 @@ let sweepAt = 5000;
 /** @param {string} role */
 export const isRoleless = (role) => role === "clickable" || role === "draggable" || role === "text";
 
+/** The first text in an element that is shown. @param {Node} node @returns {string} */
+function firstWords(node) {
+  if (!(node instanceof Element)) return node.nodeType === 3 ? tidy(node.textContent ?? "") : "";
+  let text = "";
+  const drawn = !UNDRAWN.has(node.localName) && !node.matches("select,textarea");
+  if (drawn && (isShown(node) || getComputedStyle(node).display === "contents")) {
+    someChild(node, (child) => {
+      text = firstWords(child);
+      return !!text;
+    });
+  }
+  return text;
+}
+
 /** A longer name is cut, and the text follows in full. @param {string} role */
 export const longestName = (role) => (isRoleless(role) ? 120 : 300);
 
 /** @param {Element} el @param {string} role */
 export function nameOf(el, role) {
   if (!isRoleless(role)) return accessibleName(el, role);
-  const text = controlsIn(el, 1, true).length ? piecesOf(el, 1)[0] : contentText(el);
+  const text = controlsIn(el, 1, true).length ? firstWords(el) : contentText(el);
   return text || givenName(el) || tidy(el.getAttribute("title") ?? "");
 }
 
@@ -40,11 +56,12 @@ export function nameOf(el, role) {
  * @param {Element} el @param {string} role @param {string} name */
 export function entryFor(el, role, name) {
   const old = latest.get(el);
-  if (old?.role === role && old.name === name && entries.has(old.id)) {
+  const href = role === "link" ? el.getAttribute("href") : null;
+  if (old?.role === role && old.name === name && old.href === href && entries.has(old.id)) {
     if (!old.row || compareRow(old.row, el) === "same") return old;
   }
   /** @type {Entry} */
-  const entry = { id: ++lastID, el, role, name, row: undefined, twinned: false };
+  const entry = { id: ++lastID, el, role, name, href, row: undefined, twinned: false };
   entries.set(entry.id, entry);
   latest.set(el, entry);
   return entry;
@@ -89,20 +106,26 @@ export const describe = (el) => notation(currentEntry(el));
 /** @param {number} id */
 export const entryOf = (id) => entries.get(id);
 
-/** Throws unless the entry's element still is what was shown. @param {Entry} entry */
-export function verify(entry) {
+export const allEntries = () => entries.values();
+
+/** Throws unless the entry's element still is what was shown. Trackers rewrite a link under the pointer,
+ * so its address counts only before that. @param {Entry} entry */
+export function verify(entry, underPointer = false) {
   const { el, role, name, row } = entry;
   if (!el.isConnected) throw new Refusal("stale_ref", "is no longer in the page; take a new snapshot");
   const displayed = el.checkVisibility({ visibilityProperty: true }); // what is hidden has no name to compare
   const renamed = displayed && (nameOf(el, role) !== name || (isControlRole(role) && roleOf(el) !== role));
-  const verdict = renamed ? "other" : row ? compareRow(row, el) : "same";
+  const relinked = !underPointer && role === "link" && el.getAttribute("href") !== entry.href;
+  const verdict = renamed || relinked ? "other" : row ? compareRow(row, el) : "same";
   if (verdict === "same") return;
   const now = currentEntry(el);
   if (row && entry.twinned && !now.twinned) {
-    if (holds(row.el, el)) now.row = twinRow(row.el, row.kind, el);
+    if (holds(row.el, el)) now.row = rowAt(row.el, row.kind, el);
     now.twinned = true;
   }
-  const context = now.row ? ` in ${quote(clip(now.row.pieces.join(" "), 120))}` : "";
+  const around = now.row && (now.row.kind === "neighbours" ? now.row.el.previousElementSibling : now.row.el);
+  const text = around && (now.row?.kind === "headings" ? firstWords(around) : contentText(around));
+  const context = text ? ` in ${quote(clip(text, 120))}` : "";
   const why = `is not what you were shown: the page has made it ${notation(now)}${context}`;
   throw new Refusal(
     "stale_ref",

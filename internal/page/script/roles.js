@@ -42,6 +42,8 @@ function nativeRole(el, tag) {
       const { type, list } = /** @type {HTMLInputElement} */ (el);
       return list && type !== "range" && type !== "color" ? "combobox" : (INPUT_ROLES[type] ?? "textbox");
     }
+    case "body":
+      return document.designMode === "on" ? "textbox" : "";
     case "textarea":
       return "textbox";
     case "select": {

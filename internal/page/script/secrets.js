@@ -6,11 +6,7 @@ import { oncePassword, queryAll } from "./index.js";
 /** Each kind, with the autocomplete tokens and the words of a name, id or label that give it away.
  * @type {[string, RegExp, RegExp][]} */
 const KINDS = [
-  [
-    "a password",
-    /\b(current|new)-password\b/,
-    /^ (your |new |current |confirm )?(password|passwd|passphrase) $|^ 密码 $/,
-  ],
+  ["a password", /\b(current|new)-password\b/, / (password|passwd|pwd|passphrase) |^ (your |enter )*pin $|密码/],
   [
     "a one-time-code",
     /\bone-time-code\b/,
@@ -28,31 +24,56 @@ const KINDS = [
   ],
 ];
 
+/** Words that make a field one about secrets, and not one for a secret. */
+const ABOUT = / (search|filter|find|query|expiry|lifetime|timeout|length|policy|hint|email|ask|loyalty|library|gift) /;
+
+/** The secrets that this document has held. Shorter ones would match other text by chance. @type {Set<string>} */
+const known = new Set();
+
+/** @param {string} clue */
+const wordsOf = (clue) =>
+  ` ${clue.slice(0, 80)} `
+    .replace(/(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=\D)/g, " ")
+    .toLowerCase()
+    .replace(/[^\p{L}\d]+/gu, " ");
+
 /** The kind of secret that a field holds, or "". @param {Element} el @returns {string} */
 export function secretKind(el) {
-  if (!(el instanceof HTMLInputElement) || !/^(password|text|tel|number|month)$/.test(el.type)) return "";
+  const line = el instanceof HTMLInputElement && /^(password|text|tel|number|month)$/.test(el.type);
+  if (!line && !(el instanceof HTMLTextAreaElement)) return "";
   if (el.type === "password" || oncePassword.has(el)) return "a password";
   const tokens = (el.getAttribute("autocomplete") ?? "").toLowerCase();
-  const clues = [el.name, el.id, el.ariaLabel, el.placeholder, labelsOf(el)[0]?.textContent]
-    .filter((clue) => clue && clue.length <= 40)
-    .map((clue) => ` ${clue} `.replace(/(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=\D)/g, " ").toLowerCase())
-    .map((clue) => clue.replace(/[^\p{L}\d]+/gu, " "));
-  const kind = KINDS.find(([, token, word]) => token.test(tokens) || clues.some((clue) => word.test(clue)));
+  const labels = line ? [...labelsOf(el), ...(el.ariaLabelledByElements ?? [])].map((label) => label.textContent) : [];
+  const clues = (line ? [el.name, el.id, el.ariaLabel, el.placeholder, ...labels] : []).flatMap((clue) =>
+    clue ? wordsOf(clue) : [],
+  );
+  const about = clues.some((clue) => ABOUT.test(clue));
+  const kind = KINDS.find(([, token, word]) => token.test(tokens) || (!about && clues.some((clue) => word.test(clue))));
   if (kind) return kind[0];
-  return /disc|circle|square/.test(getComputedStyle(el).getPropertyValue("-webkit-text-security")) ? "a password" : "";
+  const masked = /disc|circle|square/.test(getComputedStyle(el).getPropertyValue("-webkit-text-security"));
+  return masked || known.has(el.value) ? "a password" : "";
 }
 
-export const secretFields = memo(
-  () => /** @type {HTMLInputElement[]} */ (queryAll("input").filter((el) => secretKind(el))),
-);
+export const secretFields = memo(() => {
+  const fields = /** @type {HTMLInputElement[]} */ (queryAll("input,textarea").filter((el) => secretKind(el)));
+  for (const { value } of fields) if (value.length >= 6 && known.size < 50) known.add(value);
+  return fields;
+});
 
-/** Masks secrets that the page has copied into its text. Shorter ones would match by chance. @param {string} text */
-export function redact(text) {
-  for (const { value } of secretFields(0)) {
-    if (value.length >= 6) text = text.replaceAll(value, "•••").replaceAll(JSON.stringify(value).slice(1, -1), "•••");
-  }
-  return text;
-}
+/** Each known secret in the forms that pages copy it in, the longest first. */
+export const secretSpellings = memo(() => {
+  secretFields(0);
+  const all = [...known].flatMap((secret) => {
+    const digits = /^[\d -]+$/.test(secret) ? secret.replace(/\D/g, "") : "";
+    const grouped = digits.length < 6 ? [] : ["", " ", "-"].map((gap) => digits.replace(/\d{4}(?=\d)/g, `$&${gap}`));
+    const form = String(new URLSearchParams({ "": secret })).slice(1);
+    return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed()), form, ...grouped];
+  });
+  return [...new Set(all)].sort((a, b) => b.length - a.length);
+});
+
+/** Masks the secrets that the page has copied into its text. @param {string} text */
+export const redact = (text) => secretSpellings(0).reduce((masked, secret) => masked.replaceAll(secret, "•••"), text);
 
 /** Refuses a selector that could test for a secret. The answer depends on attribute names alone.
  * @param {string} selector */

@@ -35,8 +35,14 @@ const frameIDs = new IDs(() => {
   return id;
 });
 
+/** Timers and frames never come in a document that may not run scripts, but events do. */
+const scriptless = matchMedia("(scripting: none)");
+
 /** @param {number} ms @returns {Promise<void>} */
 export function delay(ms) {
+  if (scriptless.matches) {
+    return new Promise((resolve) => AbortSignal.timeout(Math.max(0, ms)).addEventListener("abort", () => resolve()));
+  }
   timerIDs.own++;
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
@@ -44,7 +50,7 @@ export function delay(ms) {
 /** Resolves after the next frame's callbacks and observers, or soon if the document gets no frames. */
 export async function frame() {
   frameIDs.own++;
-  await Promise.race([new Promise(requestAnimationFrame), delay(100)]);
+  await Promise.race([new Promise(requestAnimationFrame), delay(scriptless.matches ? 17 : 100)]);
   await delay(0);
 }
 
@@ -60,8 +66,8 @@ const fresh = () => ({
   touched: new Map(),
   /** Elements that are new or changed. @type {Set<Element>} */
   elements: new Set(),
-  /** Whether the next frame may set off observers or scroll handlers. */
-  needsFrame: false,
+  /** How many frames to wait for, as they may set off observers or scrolling. */
+  frames: 0,
   setTimers: false,
   /** @type {Promise<void> | null} */
   handlers: null,
@@ -83,7 +89,7 @@ changes.onMutation = (records) => {
     if ((restless.get(target) ?? 0) >= 3 || (action.touched.get(target) ?? 0) > 3) continue;
     action.news++;
     const added = [...record.addedNodes].filter((node) => node instanceof Element);
-    if (added.length || record.attributeName === "open") action.needsFrame = true;
+    if (added.length || record.attributeName === "open") wantFrame();
     const el = target instanceof Element ? target : parentOf(target);
     const reveals = record.type !== "attributes" || /^(hidden|open|disabled|style)$/.test(record.attributeName ?? "");
     for (const changed of added.length ? added : el && reveals ? [el] : []) {
@@ -99,6 +105,8 @@ export function noteScroll(event) {
 }
 
 export const isScrolling = () => performance.now() - lastScroll < 40;
+
+export const hasNews = () => action.news > 0;
 
 export const touchedElements = () => [...action.elements].filter((el) => el.isConnected);
 
@@ -118,8 +126,8 @@ export function expectLateWork() {
   action.setTimers = true;
 }
 
-export function wantFrame() {
-  action.needsFrame = true;
+export function wantFrame(count = 1) {
+  action.frames = Math.max(action.frames, count);
 }
 
 /** Call just before the page handles an input. The timer set here runs before any that the page sets. */
@@ -167,7 +175,8 @@ function transitions() {
     const effect = /** @type {KeyframeEffect} */ (animation.effect);
     const left = Number(effect.getComputedTiming().endTime) - Number(animation.currentTime);
     const target = effect.target;
-    const matters = target?.textContent?.trim() || target?.querySelector("slot,input,iframe");
+    const matters =
+      target?.textContent?.trim() || target?.querySelector("slot,input,iframe") || target?.clientWidth === innerWidth;
     return matters && left <= 600 && (animation.pending || Number(animation.startTime) >= action.started);
   });
 }
@@ -181,8 +190,8 @@ export async function quiet({ answered }) {
     const news = action.news;
     const asked = frameIDs.read() > 0;
     // An endless loop of frames asks for ever, and shows no news.
-    if (action.needsFrame || isScrolling() || (asked && framesWithoutNews++ < 3)) {
-      action.needsFrame = false;
+    if (action.frames > 0 || isScrolling() || (asked && framesWithoutNews++ < 3)) {
+      action.frames--;
       await frame();
       continue;
     }
@@ -191,7 +200,7 @@ export async function quiet({ answered }) {
     const running = transitions();
     if (!running.length) break;
     await Promise.race([Promise.allSettled(running.map((a) => a.finished)), delay(until - performance.now())]);
-    action.needsFrame = true;
+    wantFrame();
   }
   if (answered && timerIDs.read()) action.setTimers = true;
   const body = document.body;

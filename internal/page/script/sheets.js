@@ -7,7 +7,7 @@ import { allRoots } from "./index.js";
  * @property {Set<Element> | null} generated the elements that may have ::before or ::after text; null for any
  * @property {boolean} inkless whether any text may be drawn as nothing
  * @property {boolean} cased whether any text may have a text-transform
- * @property {boolean} shrunk whether any box may be scaled to nothing */
+ * @property {boolean} shrunk whether any box may be scaled, faded, cut or pushed out of sight */
 
 /** @type {Rarities} */
 const UNKNOWN = { generated: null, inkless: true, cased: true, shrunk: true };
@@ -18,11 +18,15 @@ export let rarities = UNKNOWN;
 const SETS = {
   generated: (style) => !/^(""|none|normal|)$/.test(style.content),
   inkless: (style) =>
-    /^0(?![.\d])|\(/.test(style.fontSize || style.font) ||
+    /^0(?![.\d])|^0?\.\d+px|^0?\.0|\(/.test(style.fontSize || style.font) ||
     /^-|\(/.test(style.textIndent) ||
+    !!(style.webkitTextFillColor || style.getPropertyValue("-webkit-text-security")) ||
     !/^((?!transparent)[a-z]*|rgb\([\d, ]+\))$/.test(style.color),
   cased: (style) => !/^(none|inherit|)$/.test(style.textTransform),
-  shrunk: (style) => /scale|matrix|var|rotate[XY3]/.test(style.transform),
+  shrunk: (style) =>
+    !!(style.transform || style.scale || style.clipPath || style.filter) ||
+    /^0(\.0|$)|\(/.test(style.opacity) ||
+    /^-\d{4}|^-\d+[^\d.p%]|\(/.test(style.marginLeft || style.margin),
 };
 
 /** Adds the rules' selectors to `found`. Throws at what it cannot see through.
@@ -44,7 +48,7 @@ function collect(rules, found) {
 /** @returns {Rarities} */
 function readSheets() {
   /** @type {Record<string, string[]>} */
-  const found = { generated: ["q"], inkless: ['[font-size="0"]'], cased: ["mi"], shrunk: ["[transform]"] };
+  const found = { generated: ["q"], inkless: ['[font-size="0"]'], cased: ["mi"], shrunk: ["html:not(html)"] };
   for (const sheet of [...document.styleSheets, ...document.adoptedStyleSheets]) collect(sheet.cssRules, found);
   const inline = [...document.querySelectorAll("[style]")].map((el) => /** @type {HTMLElement} */ (el).style);
   const anywhere = (/** @type {"inkless" | "cased" | "shrunk"} */ kind) =>

@@ -26,9 +26,15 @@ export const isDisabled = (el) => el.matches(":disabled") || !!nearest(el, (up) 
 /** @param {Element} el */
 export const isReadOnly = (el) => el.matches("input[readonly],textarea[readonly],[aria-readonly=true]");
 
+/** @param {HTMLSelectElement} el */
+export const offered = (el) =>
+  [...el.options].filter(
+    (option) => !option.closest("option[hidden],optgroup[hidden]") && getComputedStyle(option).display !== "none",
+  );
+
 /** @param {HTMLSelectElement} el @param {number} limit */
 export function optionList(el, limit) {
-  const options = [...el.options].filter((option) => !option.hidden);
+  const options = offered(el);
   const shown = options.slice(0, limit).map((o) => quote(tidy(o.label)) + (o.matches(":disabled") ? " disabled" : ""));
   if (options.length > limit) shown.push(`${options.length - limit} more: snapshot this ref`);
   return `(${shown.join(", ")})`;

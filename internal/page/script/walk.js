@@ -23,6 +23,14 @@ import { writeText } from "./text.js";
  * @property {number} top of the nearest scrolling box, within the viewport
  * @property {number} bottom */
 
+/** Without these, "10³" would read 103, and a price that is struck out would count. */
+const INLINE_MARKS = new Map([
+  ["sup", ["^"]],
+  ["s", ["~~", "~~"]],
+  ["del", ["~~", "~~"]],
+  ["strike", ["~~", "~~"]],
+]);
+
 export class Walk {
   out = new Lines();
   /** @type {import("./refs.js").Entry[]} */
@@ -143,7 +151,11 @@ export class Walk {
     if (inside && !(boxed && style.contentVisibility === "hidden")) {
       const writes = visible && !inside.named && (tag !== "details" || el.hasAttribute("open"));
       const markdown = breaks ? this.openBlock(el, tag, style, display) : null;
+      const [opens, closes] = (writes && !boxed && INLINE_MARKS.get(tag)) || [];
+      const marked = opens && isLeaf(el) && el.textContent?.trim();
+      if (marked) out.words(opens);
       this.children(el, writes ? style : null, inside);
+      if (marked && closes) out.words(closes);
       if (markdown?.joins) out.joined--;
       if (markdown?.prefix) out.prefix = "";
     }
