@@ -22,7 +22,7 @@ type bare struct {
 }
 
 func startBare(ctx context.Context, s *setup, dir string) (driver, error) {
-	process, err := chrome.Launch(ctx, chrome.Settings{Binary: s.chrome, Headless: true}, filepath.Join(dir, "profile"))
+	process, err := chrome.Launch(ctx, chrome.Settings{Binary: s.chrome, Headless: true}, chrome.Profile{Dir: filepath.Join(dir, "profile")})
 	if err != nil {
 		return nil, err
 	}

@@ -183,7 +183,7 @@ func chromeControls(t *testing.T, root *cdp.Session, url string) map[string]int 
 func TestRolesAndNamesAgreeWithChrome(t *testing.T) {
 	settings := check(chrome.FromEnv())
 	settings.Headless = true
-	oracle := check(chrome.Launch(t.Context(), settings, t.TempDir()))
+	oracle := check(chrome.Launch(t.Context(), settings, chrome.Profile{Dir: t.TempDir()}))
 	defer oracle.Stop()
 	docs, app, a := pythonDocs(t).URL, apps(t).URL+"/app/", shared.agent(t)
 	names := newSite(t, http.FileServer(http.Dir("testdata"))).URL + "/names.html"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chromedp/cdproto/target"
 	"github.com/go-json-experiment/json"
@@ -35,20 +36,13 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-type incoming struct {
-	ID      int64          `json:"id"`
-	Method  string         `json:"method"`
-	Session string         `json:"sessionId"`
-	Params  jsontext.Value `json:"params"`
-	Result  jsontext.Value `json:"result"`
-	Error   *Error         `json:"error"`
-}
-
 // Conn is one connection to a browser. Sending never blocks, so that event handlers may send.
 type Conn struct {
 	transport Transport
 	wake      chan struct{}
 	done      chan struct{}
+	writing   sync.Mutex // held across taking the queue and writing it, which keeps the order
+	heard     atomic.Uint64
 
 	mu       sync.Mutex
 	lastID   int64
@@ -59,7 +53,7 @@ type Conn struct {
 
 // NewConn starts reading from and writing to t, until t fails or Close is called.
 func NewConn(t Transport) *Conn {
-	c := &Conn{transport: t, wake: make(chan struct{}, 1), done: make(chan struct{}), sessions: map[string]*Session{}}
+	c := &Conn{transport: t, wake: make(chan struct{}, 1), done: make(chan struct{}), sessions: map[string]*Session{}, lastID: firstID}
 	c.root = c.open("", nil)
 	go c.read()
 	go c.write()
@@ -71,6 +65,19 @@ func (c *Conn) Root() *Session { return c.root }
 
 // Done is closed once the connection has ended and every pending call has failed.
 func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Heard counts the messages that have come.
+func (c *Conn) Heard() uint64 { return c.heard.Load() }
+
+// Load counts the sessions, and our own calls that wait for a reply.
+func (c *Conn) Load() (sessions, pending int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.sessions {
+		pending += len(s.pending)
+	}
+	return len(c.sessions), pending
+}
 
 // Close ends the connection.
 func (c *Conn) Close() { _ = c.transport.Close() }
@@ -84,8 +91,9 @@ func (c *Conn) read() {
 		if err != nil {
 			c.Close()
 			c.mu.Lock()
-			c.root.end(fmt.Errorf("%w: %w", ErrClosed, err))
+			failed := c.root.end(fmt.Errorf("%w: %w", ErrClosed, err))
 			c.mu.Unlock()
+			failed()
 			close(c.done)
 			return
 		}
@@ -93,63 +101,50 @@ func (c *Conn) read() {
 }
 
 func (c *Conn) route(data []byte) error {
-	var m incoming
-	if err := Decode(data, &m); err != nil {
+	c.heard.Add(1)
+	m, err := peek(data)
+	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	s := c.sessions[m.Session]
-	if m.Method == "" {
-		c.answer(s, &m)
-		c.mu.Unlock()
-		return nil
-	}
 	if s == nil {
 		c.mu.Unlock()
 		return nil
 	}
-	c.track(s, &m)
-	handle := s.handle
+	handle, relay, done, failed := s.handle, s.relay, s.pending[m.ID], c.track(s, m)
+	if m.Method == "" {
+		delete(s.pending, m.ID)
+	}
 	c.mu.Unlock()
-	if handle != nil {
-		handle(Event{m.Method, m.Params})
+	failed()
+	switch {
+	case m.Method == "" && done != nil:
+		done(m.outcome())
+	case relay != nil:
+		relay(m)
+	case m.Method != "" && handle != nil:
+		handle(Event{m.Method, m.Params()})
 	}
 	return nil
 }
 
-func (c *Conn) answer(s *Session, m *incoming) {
-	if s == nil {
-		return
-	}
-	done, ok := s.pending[m.ID]
-	if !ok {
-		return
-	}
-	delete(s.pending, m.ID)
-	if m.Error != nil {
-		done <- reply{err: m.Error}
-	} else {
-		done <- reply{result: m.Result}
-	}
-}
-
-// track keeps the tree of sessions: Chrome answers no call to a session that has been detached.
-func (c *Conn) track(parent *Session, m *incoming) {
+// track keeps the tree of sessions: Chrome answers no call to a session that has been detached. It needs c.mu,
+// and returns what is to be done without it.
+func (c *Conn) track(parent *Session, m Message) (failed func()) {
 	attached := m.Method == target.AttachedToTarget.Method
-	if !attached && m.Method != target.DetachedFromTarget.Method {
-		return
-	}
 	var e struct {
 		ID string `json:"sessionId"`
 	}
-	if Decode(m.Params, &e) != nil || e.ID == "" {
-		return
+	if attached || m.Method == target.DetachedFromTarget.Method {
+		_ = Decode(m.Params(), &e)
 	}
-	if attached {
-		c.open(e.ID, parent)
-	} else if s := c.sessions[e.ID]; s != nil {
-		s.end(ErrDetached)
+	if s := c.sessions[e.ID]; e.ID != "" && attached {
+		c.open(e.ID, parent).relay = parent.relay
+	} else if e.ID != "" && s != nil {
+		return s.end(ErrDetached)
 	}
+	return func() {}
 }
 
 func (c *Conn) write() {
@@ -159,14 +154,20 @@ func (c *Conn) write() {
 			return
 		case <-c.wake:
 		}
-		c.mu.Lock()
-		batch := c.queue
-		c.queue = nil
-		c.mu.Unlock()
-		if c.transport.Write(batch) != nil {
-			c.Close()
-			return
-		}
+		c.flush()
+	}
+}
+
+// flush writes what is queued, and then more. It waits while the browser does not read.
+func (c *Conn) flush(more ...[]byte) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.mu.Lock()
+	batch := append(c.queue, more...)
+	c.queue = nil
+	c.mu.Unlock()
+	if c.transport.Write(batch) != nil {
+		c.Close()
 	}
 }
 

@@ -62,18 +62,18 @@ func TestRepliesFindTheirCallsInAnyOrder(t *testing.T) {
 		conn, browser := scripted()
 		defer func() { conn.Close(); <-conn.Done() }()
 		var calls []Pending[map[string]int]
-		var requests []incoming
+		var requests []Message
 		for i := range rapid.IntRange(1, 20).Draw(t, "calls") {
 			calls = append(calls, Start(conn.Root(), echo, map[string]int{"n": i}))
 			data, _ := browser.Read()
-			var m incoming
-			if err := Decode(data, &m); err != nil {
+			m, err := peek(data)
+			if err != nil {
 				t.Fatal(err)
 			}
 			requests = append(requests, m)
 		}
 		for _, m := range rapid.Permutation(requests).Draw(t, "order") {
-			say(browser, `{"id":%d,"result":%s}`, m.ID, m.Params)
+			say(browser, `{"id":%d,"result":%s}`, m.ID, bytes.TrimSuffix(m.Data[bytes.LastIndexByte(m.Data, '{'):], []byte("}")))
 		}
 		for i, call := range calls {
 			if got, err := call.Wait(context.Background()); err != nil || got["n"] != i {
@@ -114,4 +114,36 @@ func TestAnEndFailsEveryCallBelowIt(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	<-conn.Done()
+}
+
+func TestPeekAgreesWithAFullParse(t *testing.T) {
+	const session = "0123456789ABCDEF0123456789ABCDEF"
+	seeded.Check(t, func(t *rapid.T) {
+		// A payload must not be able to pass for the envelope.
+		payload, _ := Encode(map[string]string{"sessionId": rapid.SampledFrom([]string{session, `","sessionId":"` + session, ""}).Draw(t, "inner")})
+		want := Message{Session: rapid.SampledFrom([]string{"", session, "short"}).Draw(t, "session")}
+		var data []byte
+		if rapid.Bool().Draw(t, "event") {
+			want.Method = "A.b"
+			data = fmt.Appendf(nil, `{"method":"A.b","params":%s`, payload)
+		} else {
+			want.ID = int64(rapid.Int32().Draw(t, "id"))
+			data = fmt.Appendf(nil, `{"id":%d,"result":%s`, want.ID, payload)
+		}
+		bare := string(data) + "}"
+		if want.Session != "" {
+			data = fmt.Appendf(data, `,"sessionId":%q`, want.Session)
+		}
+		got, err := peek(append(data, '}'))
+		if err != nil || got.ID != want.ID || got.Method != want.Method || got.Session != want.Session {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		body := got.Params()
+		if got.Method == "" {
+			body, _ = got.outcome()
+		}
+		if !bytes.Equal(body, payload) || string(got.WithoutSession()) != bare {
+			t.Fatalf("got %s in %s", body, got.Data)
+		}
+	})
 }

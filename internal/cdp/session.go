@@ -1,12 +1,19 @@
 package cdp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"strconv"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
+	"github.com/go-json-experiment/json/jsontext"
 )
+
+// firstID keeps our own ids apart from those that forwarded commands bring, which count from 0 or 1.
+const firstID = 1_500_000_000
 
 // Session is the browser itself or one attached target. Its fields are guarded by conn.mu.
 type Session struct {
@@ -14,8 +21,9 @@ type Session struct {
 	id       string
 	parent   *Session
 	children map[*Session]bool
-	pending  map[int64]chan reply
+	pending  map[int64]func([]byte, error)
 	handle   func(Event)
+	relay    func(Message)
 	err      error // why the session ended
 }
 
@@ -42,7 +50,7 @@ func On[E any](e Event, kind proto.Event[E], handle func(*E)) {
 
 // open needs c.mu.
 func (c *Conn) open(id string, parent *Session) *Session {
-	s := &Session{conn: c, id: id, parent: parent, children: map[*Session]bool{}, pending: map[int64]chan reply{}}
+	s := &Session{conn: c, id: id, parent: parent, children: map[*Session]bool{}, pending: map[int64]func([]byte, error){}}
 	c.sessions[id] = s
 	if parent != nil {
 		parent.children[s] = true
@@ -50,20 +58,27 @@ func (c *Conn) open(id string, parent *Session) *Session {
 	return s
 }
 
-// end needs conn.mu.
-func (s *Session) end(cause error) {
+// end needs conn.mu. It returns what fails the pending calls, to be run without the lock.
+func (s *Session) end(cause error) (fail func()) {
 	s.err = cause
-	for _, done := range s.pending {
-		done <- reply{err: cause}
-	}
-	clear(s.pending)
+	pending := s.pending
+	s.pending = nil
+	var below []func()
 	for child := range s.children {
-		child.end(cause)
+		below = append(below, child.end(cause))
 	}
 	if s.parent != nil {
 		delete(s.parent.children, s)
 	}
 	delete(s.conn.sessions, s.id)
+	return func() {
+		for _, done := range pending {
+			done(nil, cause)
+		}
+		for _, fail := range below {
+			fail()
+		}
+	}
 }
 
 // Child returns the session that Target.attachedToTarget announced. If it has ended since, its calls fail.
@@ -87,6 +102,19 @@ func (s *Session) Handle(handle func(Event)) {
 	s.handle = handle
 }
 
+// Relay hands everything that comes for the session and its later children to relay, undecoded, apart from the
+// replies to our own calls. It runs as a handler does.
+func (s *Session) Relay(relay func(Message)) {
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	s.relay = relay
+}
+
+// Forward sends someone else's command, whose reply goes to the relay. It waits while the browser does not read.
+func (s *Session) Forward(id int64, method string, params []byte) {
+	s.conn.flush(s.envelope(id, method, params))
+}
+
 // Detach ends the session and leaves its target alone.
 func (s *Session) Detach() {
 	Start(s.parent, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID()})
@@ -100,7 +128,9 @@ type Pending[R any] struct {
 
 // Start sends a command without waiting. Commands reach the browser in the order of their Start calls.
 func Start[P, R any](s *Session, command proto.Command[P, R], params P) Pending[R] {
-	return Pending[R]{command.Method, s.send(command.Method, params)}
+	done := make(chan reply, 1)
+	s.Then(command.Method, params, func(result []byte, err error) { done <- reply{result, err} })
+	return Pending[R]{command.Method, done}
 }
 
 // Do sends a command and waits for its result.
@@ -108,27 +138,34 @@ func Do[P, R any](ctx context.Context, s *Session, command proto.Command[P, R], 
 	return Start(s, command, params).Wait(ctx)
 }
 
-func (s *Session) send(method string, params any) chan reply {
-	done := make(chan reply, 1)
+// Then sends a command, and has done called with its outcome: as a handler is, or at once if it cannot be sent.
+func (s *Session) Then(method string, params any, done func(result []byte, err error)) {
 	body, err := Encode(params)
 	c := s.conn
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err == nil {
-		err = s.err
+	if err = cmp.Or(err, s.err); err == nil {
+		if c.lastID++; c.lastID == math.MaxInt32 {
+			c.lastID = firstID
+		}
+		s.pending[c.lastID] = done
+		c.enqueue(s.envelope(c.lastID, method, body))
 	}
+	c.mu.Unlock()
 	if err != nil {
-		done <- reply{err: err}
-		return done
+		done(nil, err)
 	}
-	c.lastID++
-	s.pending[c.lastID] = done
-	message := fmt.Appendf(make([]byte, 0, len(body)+128), `{"id":%d,"method":%q,"params":%s`, c.lastID, method, body)
+}
+
+func (s *Session) envelope(id int64, method string, params []byte) []byte {
+	m := strconv.AppendInt(append(make([]byte, 0, len(params)+160), `{"id":`...), id, 10)
+	m, _ = jsontext.AppendQuote(append(m, `,"method":`...), method)
+	if len(params) > 0 {
+		m = append(append(m, `,"params":`...), params...)
+	}
 	if s.id != "" {
-		message = fmt.Appendf(message, `,"sessionId":%q`, s.id)
+		m = append(append(append(m, `,"sessionId":"`...), s.id...), '"')
 	}
-	c.enqueue(append(message, '}'))
-	return done
+	return append(m, '}')
 }
 
 // Wait returns the command's result, or the cause of ctx's end. Only one Wait gets the result.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -59,15 +58,15 @@ func (s Settings) flags(profile string) []string {
 }
 
 // Launch starts Chrome on the profile folder and returns once it answers.
-func Launch(ctx context.Context, s Settings, profile string) (*Process, error) {
+func Launch(ctx context.Context, s Settings, profile Profile) (*Process, error) {
 	binary, err := s.Find()
 	if err != nil {
 		return nil, err
 	}
-	if err := prepareProfile(profile); err != nil {
-		return nil, fault.New(fault.LaunchFailed, "the profile folder cannot be used: %v", err)
+	if err := profile.prepare(ctx); err != nil {
+		return nil, err
 	}
-	cmd := exec.Command(binary, s.flags(profile)...)
+	cmd := exec.Command(binary, s.flags(profile.Dir)...)
 	cmd.Env = append(os.Environ(), s.Env...)
 	stderr := new(tail)
 	cmd.Stderr = stderr
@@ -100,16 +99,7 @@ func Launch(ctx context.Context, s Settings, profile string) (*Process, error) {
 		what = "did not answer within " + startLimit.String()
 	}
 	return nil, fault.New(fault.LaunchFailed, "%s %s; check TABMUX_CHROME, TABMUX_CHROME_ARGS and TABMUX_HEADLESS, and that no other browser has %s open. It said:\n%s",
-		binary, what, profile, stderr)
-}
-
-// prepareProfile drops the record of open tabs, which --restore-last-session would load again.
-func prepareProfile(profile string) error {
-	return errors.Join(
-		os.MkdirAll(profile, 0o700),
-		os.RemoveAll(filepath.Join(profile, "Default", "Sessions")),
-		os.RemoveAll(filepath.Join(profile, "Default", "Sessions_Encrypted")),
-	)
+		binary, what, profile.Dir, stderr)
 }
 
 func startOnPipe(cmd *exec.Cmd) (cdp.Transport, error) {
@@ -146,6 +136,9 @@ func (p *Process) Stop() {
 		<-p.exited
 	}
 }
+
+// Kill ends a Chrome that does not answer.
+func (p *Process) Kill() { kill(p.cmd.Process) }
 
 // tail keeps the end of what is written to it.
 type tail struct {

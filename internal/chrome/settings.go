@@ -61,8 +61,8 @@ func (s Settings) Find() (string, error) {
 		}
 		return path, nil
 	}
-	for _, candidate := range candidates(runtime.GOOS, os.Getenv) {
-		if path, err := exec.LookPath(candidate); err == nil {
+	for _, b := range brands {
+		if path := b.installed(); path != "" {
 			return path, nil
 		}
 	}
@@ -71,33 +71,4 @@ func (s Settings) Find() (string, error) {
 		install = "sudo apt-get install chromium"
 	}
 	return "", fault.New(fault.LaunchFailed, "no Chrome, Chromium, Edge or Brave was found; install one (%s) or set TABMUX_CHROME to its executable", install)
-}
-
-// candidates lists where browsers are installed, most wanted first.
-func candidates(goos string, getenv func(string) string) (paths []string) {
-	switch goos {
-	case "darwin":
-		for _, app := range []string{"Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"} {
-			for _, root := range []string{"", getenv("HOME")} {
-				paths = append(paths, root+"/Applications/"+app+".app/Contents/MacOS/"+app)
-			}
-		}
-	case "windows":
-		for _, exe := range []string{
-			`Google\Chrome\Application\chrome.exe`, `Chromium\Application\chrome.exe`,
-			`Microsoft\Edge\Application\msedge.exe`, `BraveSoftware\Brave-Browser\Application\brave.exe`,
-		} {
-			for _, root := range []string{"ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"} {
-				if dir := getenv(root); dir != "" {
-					paths = append(paths, dir+`\`+exe)
-				}
-			}
-		}
-	default:
-		paths = []string{
-			"google-chrome", "google-chrome-stable", "/opt/google/chrome/chrome", "chromium", "chromium-browser",
-			"microsoft-edge", "microsoft-edge-stable", "brave-browser", "brave",
-		}
-	}
-	return paths
 }

@@ -25,7 +25,11 @@ func TestCandidates(t *testing.T) {
 		"windows": `C:\L\Google\Chrome\Application\chrome.exe`,
 		"linux":   "chromium",
 	} {
-		if got := candidates(goos, func(name string) string { return env[name] }); !slices.Contains(got, want) {
+		var got []string
+		for _, b := range brands {
+			got = append(got, b.binaries(goos, func(name string) string { return env[name] })...)
+		}
+		if !slices.Contains(got, want) {
 			t.Errorf("%s: %q", goos, got)
 		}
 	}

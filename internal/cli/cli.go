@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
+	"tabmux/internal/hub"
 	"tabmux/internal/op"
 	"tabmux/internal/state"
 )
@@ -29,6 +31,9 @@ func Main(args []string) int {
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	failure, ok := errors.AsType[*failure](err)
 	if !ok {
@@ -53,7 +58,8 @@ func (f *failure) Error() string { return f.text }
 func running(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
-		if _, ok := errors.AsType[*failure](err); ok || err == nil {
+		_, passedOn := errors.AsType[exitStatus](err)
+		if _, ok := errors.AsType[*failure](err); ok || passedOn || err == nil {
 			return err
 		}
 		return &failure{fault.From(err).Error(), fault.Is(err, fault.BadRequest)}
@@ -85,7 +91,7 @@ func newRoot() *cobra.Command {
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}
-	for _, cmd := range manageCommands() {
+	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), []*cobra.Command{runCommand()}) {
 		cmd.GroupID = "manage"
 		root.AddCommand(cmd)
 	}
@@ -107,7 +113,7 @@ func kebab(name string) string {
 func setting(cmd *cobra.Command, name string) string {
 	flag := cmd.Flag(name)
 	if !flag.Changed {
-		return strings.TrimSpace(os.Getenv("TABMUX_" + strings.ToUpper(name)))
+		return strings.TrimSpace(os.Getenv("TABMUX_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
 	}
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
 		return strings.Join(list.GetSlice(), ",")
@@ -127,17 +133,21 @@ func agent(cmd *cobra.Command) (*daemon.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings, err := daemon.SettingsFromEnv()
+	if err != nil {
+		return nil, err
+	}
 	caller := &client.Caller
-	caller.Session, caller.Browser = setting(cmd, "session"), strings.ToLower(setting(cmd, "browser"))
+	caller.Guest = hub.Guest{Session: setting(cmd, "session"), Browser: hub.Name(setting(cmd, "browser")), PID: os.Getpid(), Chrome: settings.Chrome}
 	caller.Home, _ = os.UserHomeDir()
-	caller.WorkDir, _ = os.Getwd() // without one, the session has no files
+	// Without a working folder, the session has no files.
+	if dir, err := os.Getwd(); err == nil {
+		caller.WorkDir, _ = filepath.EvalSymlinks(dir)
+	}
 	if caller.Allow, err = guard.ParseCapabilities([]string{setting(cmd, "allow")}); err != nil {
 		return nil, err
 	}
-	if _, err := daemon.IdleFromEnv(); err != nil {
-		return nil, err
-	}
-	caller.Chrome, err = chrome.FromEnv()
+	caller.Private, err = lease(cmd, caller.Guest)
 	return client, err
 }
 

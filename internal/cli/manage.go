@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -16,8 +15,6 @@ import (
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
-	"tabmux/internal/hub"
-	"tabmux/internal/page"
 	"tabmux/internal/serve/mcp"
 	"tabmux/internal/state"
 )
@@ -33,9 +30,8 @@ func manageCommands() []*cobra.Command {
 	version.Flags().Bool("chrome", false, "also name the browser that would be launched, and fail if there is none")
 	return []*cobra.Command{
 		allow,
-		{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)},
+		withLeaseFlags(&cobra.Command{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)}),
 		{Use: "status", Short: "Show the daemon, browsers, sessions and tabs. Starts nothing.", Args: cobra.NoArgs, RunE: asOwner(runStatus)},
-		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
 		{Use: "shutdown", Short: "End the daemon and its browsers, and wait for that.", Args: cobra.NoArgs, RunE: asOwner(runShutdown)},
 		{Use: "daemon", Short: "Run the daemon in the foreground. Other commands start it by themselves.", Args: cobra.NoArgs, RunE: asOwner(runDaemon)},
 		version,
@@ -87,7 +83,7 @@ func runMCP(cmd *cobra.Command, _ []string) error {
 }
 
 func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {
-	idle, err := daemon.IdleFromEnv()
+	settings, err := daemon.SettingsFromEnv()
 	if err != nil {
 		return err
 	}
@@ -95,41 +91,7 @@ func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return daemon.Run(ctx, client.Dir, idle, cmd.ErrOrStderr())
-}
-
-func runStatus(cmd *cobra.Command, client *daemon.Client, _ []string) error {
-	status, err := client.Status(cmd.Context())
-	if err != nil {
-		return err
-	}
-	if !status.Running {
-		return say(cmd, status, "tabmux is not running; any page command starts it\nstate folder: "+status.Home)
-	}
-	lines := []string{fmt.Sprintf("tabmux %s is running (pid %d)\nstate folder: %s", status.Version, status.PID, status.Home)}
-	for _, b := range status.Browsers {
-		line := fmt.Sprintf("browser %s: %s", b.Name, b.State)
-		if b.PID != 0 {
-			line += fmt.Sprintf(" (%s, %s, pid %d)", b.Product, map[bool]string{true: "headless", false: "with a window"}[b.Headless], b.PID)
-		}
-		lines = append(lines, line)
-		for _, s := range b.Sessions {
-			lines = append(lines, "  session "+page.Plain(s.Name, 200))
-			for _, tab := range s.Tabs {
-				lines = append(lines, "    "+page.Heading(tab.ID, tab.Title, tab.URL))
-			}
-		}
-	}
-	return say(cmd, status, strings.Join(lines, "\n"))
-}
-
-func runStop(cmd *cobra.Command, client *daemon.Client, args []string) error {
-	name := strings.ToLower(cmp.Or(strings.TrimSpace(strings.Join(args, "")), setting(cmd, "browser"), hub.DefaultBrowser))
-	stopped, err := client.Stop(cmd.Context(), name)
-	if err != nil {
-		return err
-	}
-	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: "stopped " + name, false: name + " was not running"}[stopped])
+	return daemon.Run(ctx, client.Dir, settings, cmd.ErrOrStderr())
 }
 
 func runShutdown(cmd *cobra.Command, client *daemon.Client, _ []string) error {

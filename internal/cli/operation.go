@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -103,11 +102,10 @@ func runOperation(cmd *cobra.Command, o *op.Op, args map[string]any) error {
 	}
 	defer client.Close()
 	if client.Caller.Session == "" {
-		folder, err := filepath.EvalSymlinks(client.Caller.WorkDir)
-		if err != nil || client.Caller.WorkDir == "" {
+		if client.Caller.WorkDir == "" {
 			return fault.New(fault.BadRequest, "the working folder is gone, so there is no session for it; give --session NAME")
 		}
-		client.Caller.Session = folder
+		client.Caller.Session = client.Caller.WorkDir
 	}
 	data, err := json.Marshal(args, jsontext.AllowInvalidUTF8(true))
 	if err != nil {

@@ -2,9 +2,11 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
 	"tabmux/internal/fault"
@@ -13,10 +15,14 @@ import (
 	"tabmux/internal/state"
 )
 
+// ErrNotRunning is the answer to a request that starts no daemon, when there is none.
+var ErrNotRunning = errors.New("tabmux is not running")
+
 // Client calls the daemon for one caller. It connects at the first call, and again after the daemon has ended.
 type Client struct {
-	Dir    state.Dir
-	Caller op.Caller
+	Dir        state.Dir
+	Caller     op.Caller
+	OnProgress func(Progress)
 
 	mu      sync.Mutex
 	link    *link
@@ -31,7 +37,7 @@ func (c *Client) Run(ctx context.Context, name string, args []byte) op.Result {
 	if len(args) > maxRequest-64<<10 {
 		return op.Result{Error: fault.From(fault.New(fault.BadRequest, "the arguments are over %d MB; send less at a time", maxRequest>>20))}
 	}
-	res, err := c.ask(ctx, request{Kind: "run", Protocol: protocol, Caller: &c.Caller, Name: name, Args: args}, true)
+	res, err := c.ask(ctx, request{Kind: "run", Name: name, Args: args})
 	if err != nil {
 		return op.Result{Error: fault.From(err)}
 	}
@@ -39,36 +45,46 @@ func (c *Client) Run(ctx context.Context, name string, args []byte) op.Result {
 	return res.Result
 }
 
-// Status describes the daemon. It starts nothing.
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	res, err := c.ask(ctx, request{Kind: "status"}, false)
-	if res.Status == nil {
-		return Status{Home: string(c.Dir), Browsers: []hub.BrowserStatus{}}, err
+// Ask makes one of the requests in requests.go.
+func Ask[Value any](ctx context.Context, c *Client, kind string, args any) (value Value, err error) {
+	data, err := json.Marshal(args, anyText)
+	if err != nil {
+		return value, err
 	}
-	return *res.Status, err
+	res, err := c.ask(ctx, request{Kind: kind, Args: data})
+	if err != nil {
+		return value, err
+	}
+	if res.Result.Error != nil {
+		return value, res.Result.Error
+	}
+	return value, json.Unmarshal(res.Value, &value, anyText)
 }
 
-// Stop stops a browser, and reports whether it was running.
-func (c *Client) Stop(ctx context.Context, browser string) (bool, error) {
-	res, err := c.ask(ctx, request{Kind: "stop", Name: browser}, false)
-	if res.Result.Error != nil {
-		return false, res.Result.Error
+// Status describes the daemon, or without one the browsers that it would have. It starts nothing.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	status, err := Ask[Status](ctx, c, "status", nil)
+	if !errors.Is(err, ErrNotRunning) && !fault.Is(err, fault.BrowserLost) {
+		return status, err
 	}
-	return res.ID != 0 && !res.Result.Skipped, err
+	config, err := c.Dir.Config()
+	return Status{Home: string(c.Dir), Browsers: hub.New(hub.Options{Dir: c.Dir}, config.Browsers).Status(ctx)}, err
 }
 
 // Shutdown ends the daemon and its browsers, waits for that, and reports whether it was running.
 func (c *Client) Shutdown(ctx context.Context) (bool, error) {
-	res, err := c.ask(ctx, request{Kind: "shutdown"}, false)
-	if err == nil && res.ID == 0 {
-		return false, nil
-	}
-	if err != nil && !fault.Is(err, fault.BrowserLost) {
+	_, err := Ask[bool](ctx, c, "shutdown", nil)
+	running := !errors.Is(err, ErrNotRunning)
+	if err != nil && running && !fault.Is(err, fault.BrowserLost) {
 		return false, err
 	}
+	// One that is ending by itself is waited for too.
 	lock := flock.New(c.Dir.Path(lockName))
 	defer lock.Close()
-	return true, acquire(ctx, lock)
+	if err := acquire(ctx, lock); running || fault.Is(err, fault.Busy) {
+		return running, err
+	}
+	return false, nil
 }
 
 // Close ends the connection, and with it a session that has no name.
@@ -80,12 +96,12 @@ func (c *Client) Close() {
 	}
 }
 
-// ask returns an empty response if there is no daemon and none is to be started.
-func (c *Client) ask(ctx context.Context, req request, start bool) (response, error) {
-	l, done, err := c.register(ctx, &req, start)
-	if l == nil {
+func (c *Client) ask(ctx context.Context, req request) (response, error) {
+	l, done, err := c.register(ctx, &req)
+	if err != nil {
 		return response{}, err
 	}
+	defer watch(c.Dir, l)()
 	if l.send(req) != nil {
 		_ = l.Close() // the reader fails the call
 	}
@@ -96,12 +112,12 @@ func (c *Client) ask(ctx context.Context, req request, start bool) (response, er
 		}
 		return res, nil
 	case <-ctx.Done():
-		_ = l.send(request{ID: req.ID, Kind: "cancel"})
+		go l.send(request{ID: req.ID, Kind: "cancel"}) //nolint:errcheck // a frozen daemon must not hold the caller
 		return response{}, context.Cause(ctx)
 	}
 }
 
-func (c *Client) register(ctx context.Context, req *request, start bool) (*link, chan response, error) {
+func (c *Client) register(ctx context.Context, req *request) (_ *link, _ chan response, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.crashed {
@@ -109,22 +125,37 @@ func (c *Client) register(ctx context.Context, req *request, start bool) (*link,
 		return nil, nil, fault.New(fault.BrowserLost, "tabmux's daemon ended, and this session's tabs with it; this call did nothing. Navigate to start afresh: logins are kept")
 	}
 	if c.link == nil {
-		conn, err := dial(c.Dir)
-		if err != nil && !start {
-			return nil, nil, nil
+		l := greet(c.Dir)
+		if l == nil && (req.Kind == "status" || req.Kind == "stop" || req.Kind == "shutdown") {
+			return nil, nil, ErrNotRunning
 		}
-		if err != nil {
-			if conn, err = connect(ctx, c.Dir); err != nil {
+		if l == nil {
+			if l, err = connect(ctx, c.Dir); err != nil {
 				return nil, nil, err
 			}
 		}
-		c.link, c.waiting = newLink(conn, math.MaxInt32), map[int]chan response{}
-		go c.read(c.link)
+		c.link, c.waiting = l, map[int]chan response{}
+		go c.read(l)
 	}
 	c.lastID++
-	req.ID, req.LastRef = c.lastID, c.lastRef
+	req.ID, req.LastRef, req.Protocol, req.Caller = c.lastID, c.lastRef, protocol, c.Caller
 	c.waiting[req.ID] = make(chan response, 1)
 	return c.link, c.waiting[req.ID], nil
+}
+
+// greet returns a link to a daemon that answers, or nil. So no call is lost on one that is dying or frozen.
+func greet(dir state.Dir) *link {
+	conn, err := dial(dir)
+	if err != nil {
+		return nil
+	}
+	l := newLink(conn, math.MaxInt32)
+	defer watch(dir, l)()
+	if res := new(response); l.receive(res) != nil || res.ID != pongID {
+		_ = l.Close()
+		return nil
+	}
+	return l
 }
 
 func (c *Client) read(l *link) {
@@ -132,7 +163,8 @@ func (c *Client) read(l *link) {
 		var res response
 		err := l.receive(&res)
 		c.mu.Lock()
-		if err != nil || res.ID == 0 {
+		switch done := c.waiting[res.ID]; {
+		case err != nil || res.ID == goodbyeID:
 			for _, done := range c.waiting {
 				close(done)
 			}
@@ -140,8 +172,9 @@ func (c *Client) read(l *link) {
 			c.mu.Unlock()
 			_ = l.Close()
 			return
-		}
-		if done := c.waiting[res.ID]; done != nil {
+		case res.Progress != nil && c.OnProgress != nil:
+			c.OnProgress(*res.Progress)
+		case res.Progress == nil && done != nil:
 			done <- res
 			delete(c.waiting, res.ID)
 		}

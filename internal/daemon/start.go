@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -30,7 +29,7 @@ func dial(dir state.Dir) (net.Conn, error) {
 }
 
 // connect starts the daemon and reaches it. Of many clients at once, one starts it.
-func connect(ctx context.Context, dir state.Dir) (net.Conn, error) {
+func connect(ctx context.Context, dir state.Dir) (*link, error) {
 	if err := dir.Create(); err != nil {
 		return nil, err
 	}
@@ -39,18 +38,17 @@ func connect(ctx context.Context, dir state.Dir) (net.Conn, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	if conn, err := dial(dir); err == nil {
-		return conn, nil
+	if l := greet(dir); l != nil {
+		return l, nil
 	}
 	said, err := spawn(dir)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dial(dir)
-	if err != nil {
-		return nil, fault.New(fault.LaunchFailed, "the daemon did not start: %s", said)
+	if l := greet(dir); l != nil {
+		return l, nil
 	}
-	return conn, nil
+	return nil, fault.New(fault.LaunchFailed, "the daemon did not start: %s", said)
 }
 
 // spawn starts a daemon that outlives us, and returns the first thing that it says.
@@ -79,10 +77,10 @@ func spawn(dir state.Dir) (string, error) {
 }
 
 // Run is the daemon's process: it serves the state folder, with a bounded log there.
-func Run(ctx context.Context, dir state.Dir, idle time.Duration, out io.Writer) error {
+func Run(ctx context.Context, dir state.Dir, settings Settings, out io.Writer) error {
 	log := &lumberjack.Logger{Filename: dir.Path(logName), MaxSize: 2, MaxBackups: 1}
 	defer log.Close()
-	return Serve(ctx, dir, idle, func() {
+	return Serve(ctx, dir, settings, func() {
 		slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
 		if crash, err := os.OpenFile(dir.Path("crash.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600); err == nil {
 			_ = debug.SetCrashOutput(crash, debug.CrashOptions{})

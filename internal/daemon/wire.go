@@ -7,11 +7,11 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"tabmux/internal/hub"
 	"tabmux/internal/op"
 	"tabmux/internal/state"
 )
@@ -25,28 +25,26 @@ const maxRequest = 32 << 20
 // The socket carries one JSON object a line. Requests may overlap; a response has its request's id.
 type request struct {
 	ID       int            `json:"id"`
-	Kind     string         `json:"kind"` // run, cancel, status, stop or shutdown
+	Kind     string         `json:"kind"` // run, cancel, ping, or one of those in requests.go
 	Protocol int            `json:"protocol,omitzero"`
-	Caller   *op.Caller     `json:"caller,omitempty"` // on a connection's first run
-	Name     string         `json:"name,omitempty"`   // of the operation or the browser
+	Caller   op.Caller      `json:"caller,omitzero"`
+	Name     string         `json:"name,omitempty"` // of the operation
 	Args     jsontext.Value `json:"args,omitzero"`
 	LastRef  int            `json:"lastRef,omitzero"`
 }
 
 type response struct {
-	ID     int       `json:"id"` // 0 says that the daemon is ending in good order
-	Result op.Result `json:"result"`
-	Status *Status   `json:"status,omitempty"`
+	ID       int            `json:"id"`
+	Result   op.Result      `json:"result,omitzero"`
+	Value    jsontext.Value `json:"value,omitzero"`
+	Progress *Progress      `json:"progress,omitzero"` // more follows
 }
 
-// Status is what `tabmux status` shows.
-type Status struct {
-	Running  bool                `json:"running"`
-	PID      int                 `json:"pid,omitzero"`
-	Version  string              `json:"version,omitempty"`
-	Home     string              `json:"home"`
-	Browsers []hub.BrowserStatus `json:"browsers"`
-}
+// The ids of responses to no request.
+const (
+	pongID    = -1 // also the greeting
+	goodbyeID = -2 // the daemon is ending in good order
+)
 
 var anyText = jsontext.AllowInvalidUTF8(true)
 
@@ -54,6 +52,7 @@ var anyText = jsontext.AllowInvalidUTF8(true)
 type link struct {
 	net.Conn
 	lines *bufio.Scanner
+	heard atomic.Uint64
 	mu    sync.Mutex // for writing
 }
 
@@ -78,6 +77,7 @@ func (l *link) receive(message any) error {
 	if !l.lines.Scan() {
 		return errors.Join(net.ErrClosed, l.lines.Err())
 	}
+	l.heard.Add(1)
 	return json.Unmarshal(l.lines.Bytes(), message, anyText)
 }
 

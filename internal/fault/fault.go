@@ -28,6 +28,7 @@ const (
 	SensitivePage Code = "sensitive_page"
 	StaleRef      Code = "stale_ref"
 	StaleTab      Code = "stale_tab"
+	Unauthorized  Code = "unauthorized"
 	Timeout       Code = "timeout"
 )
 

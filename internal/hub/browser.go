@@ -1,57 +1,66 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"os"
+	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/target"
 
-	"tabmux/internal/cdp"
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/page"
+	"tabmux/internal/state"
 )
+
+// failureHold keeps clients that retry from restarting a broken Chrome in a loop.
+const failureHold = 3 * time.Second
 
 // browser is a named profile, on which a Chrome may be running.
 type browser struct {
-	hub     *Hub
-	name    string
-	turn    turn // held while Chrome starts or stops
+	hub  *Hub
+	name string
+	turn turn // held while Chrome starts or stops
+
+	config  state.Browser
+	launch  chrome.Settings // of the last launch
 	running *instance
+	pinned  bool     // by `tabmux start`, until it is stopped
+	lessee  *Session // of a private browser
+	failure error    // of the last launch
+	failed  time.Time
 }
 
-// instance is one run of a browser.
-type instance struct {
-	*chrome.Process
-	hub      *Hub
-	headless bool
-	keeping  sync.Mutex // guards keeper
-	keeper   target.ID  // a blank tab that keeps the window open
-
-	tabs      map[target.ID]*Tab
-	opening   int                        // our own Target.createTarget calls that are on their way
-	unclaimed map[target.ID]*cdp.Session // new pages that may be theirs
-	downloads map[string]*download
-	lastUsed  time.Time
-	stopping  bool
+func (b *browser) profile(config state.Browser) chrome.Profile {
+	p := chrome.Profile{Dir: cmp.Or(config.UserDataDir, b.hub.Dir.Profile(b.name)), Borrowed: config.UserDataDir != ""}
+	if b.name != DefaultBrowser {
+		p.Name = b.name
+	}
+	return p
 }
 
-// start returns the running instance, launching it if need be.
-func (b *browser) start(ctx context.Context, settings chrome.Settings) (*instance, error) {
-	h := b.hub
+// start returns the running instance, launching it if need be. Without settings it launches as it last did.
+func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*instance, error) {
 	if err := b.turn.take(ctx); err != nil {
 		return nil, err
 	}
 	defer b.turn.give()
+	b.hub.mu.Lock()
+	config := b.config
+	b.hub.mu.Unlock()
+	return b.startWith(config, settings)
+}
+
+// startWith needs b.turn.
+func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*instance, error) {
+	h := b.hub
 	h.mu.Lock()
-	r := b.running
+	r, settings, removed := b.running, *cmp.Or(given, &b.launch), h.browsers[b.name] != b
 	if r != nil {
 		r.lastUsed = time.Now()
 	}
@@ -59,42 +68,32 @@ func (b *browser) start(ctx context.Context, settings chrome.Settings) (*instanc
 	if r != nil {
 		select {
 		case <-r.Conn.Done():
+			r.forgetTabs()
 			r.Stop() // its profile is free only once it has exited
 		default:
 			return r, nil
 		}
 	}
-	if h.ctx.Err() != nil {
+	settings.Binary = cmp.Or(config.ChromePath, settings.Binary)
+	switch {
+	case removed:
+		return nil, fault.New(fault.NotFound, "the browser %q has been removed; start this session again on another", b.name)
+	case h.ctx.Err() != nil:
 		return nil, fault.New(fault.BrowserLost, "tabmux is shutting down; call again")
+	case time.Since(b.failed) < failureHold && reflect.DeepEqual(settings, b.launch):
+		return nil, b.failure
 	}
 	h.jobs.Go(page.Warm)
-	if err := os.RemoveAll(h.incoming(b.name)); err != nil {
-		return nil, err
-	}
 	// A cancelled call must not kill a Chrome that the next call wants.
-	process, err := chrome.Launch(h.ctx, settings, h.dir.Profile(b.name))
-	if err != nil {
+	process, err := chrome.Launch(h.ctx, settings, b.profile(config))
+	if b.launch = settings; err != nil {
+		if fault.Is(err, fault.LaunchFailed) {
+			b.failure, b.failed = err, time.Now()
+		}
 		return nil, err
 	}
 	slog.Info("browser started", "name", b.name, "pid", process.PID(), "product", process.Product)
-	r = &instance{
-		Process: process, hub: h, headless: settings.Headless, lastUsed: time.Now(),
-		tabs: map[target.ID]*Tab{}, unclaimed: map[target.ID]*cdp.Session{}, downloads: map[string]*download{},
-	}
-	root := r.Conn.Root()
-	root.Handle(func(e cdp.Event) {
-		cdp.On(e, target.AttachedToTarget, r.attached)
-		cdp.On(e, target.DetachedFromTarget, r.detached)
-		cdp.On(e, cdpbrowser.DownloadWillBegin, r.downloadBegan)
-		cdp.On(e, cdpbrowser.DownloadProgress, func(e *cdpbrowser.EventDownloadProgress) { r.downloadProgressed(h.incoming(b.name), e) })
-	})
-	// New pages wait, so that a popup is ours before its first script runs.
-	cdp.Start(root, target.SetAutoAttach, target.SetAutoAttachParams{
-		AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true), Filter: target.Filter{{Type: "page"}},
-	})
-	cdp.Start(root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
-		Behavior: "allowAndName", DownloadPath: h.incoming(b.name), EventsEnabled: new(true),
-	})
+	r = b.newInstance(process, settings.Headless)
 	h.mu.Lock()
 	b.running = r
 	h.mu.Unlock()
@@ -102,37 +101,19 @@ func (b *browser) start(ctx context.Context, settings chrome.Settings) (*instanc
 	return r, nil
 }
 
-// watch waits for the instance's end, and tells the sessions that had tabs in it.
-func (b *browser) watch(r *instance) {
-	<-r.Conn.Done()
-	r.forgetTabs()
-	r.Stop()
-	b.hub.mu.Lock()
-	defer b.hub.mu.Unlock()
-	slog.Info("browser ended", "name", b.name, "asked", r.stopping)
-	if b.running == r {
-		b.running = nil
-	}
-}
-
-func (r *instance) forgetTabs() {
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	for _, t := range r.tabs {
-		s := t.owner
-		s.tabs, s.current, s.locked, s.orphaned = nil, nil, false, nil
-		s.lost = !r.stopping
-		t.End()
-	}
-	clear(r.tabs)
-}
-
 // stop reports whether Chrome was running.
-func (b *browser) stop() bool { return b.stopIf(func(*instance) bool { return true }) }
+func (b *browser) stop() bool {
+	return b.stopIf(func(*instance) bool { return true })
+}
 
 func (b *browser) stopIf(cond func(*instance) bool) bool {
 	_ = b.turn.take(context.Background())
 	defer b.turn.give()
+	return b.halt(cond)
+}
+
+// halt needs b.turn. cond runs under the hub's lock.
+func (b *browser) halt(cond func(*instance) bool) bool {
 	b.hub.mu.Lock()
 	r := b.running
 	if r == nil || !cond(r) {
@@ -146,30 +127,33 @@ func (b *browser) stopIf(cond func(*instance) bool) bool {
 	return true
 }
 
-// sleepIfIdle reports whether the browser goes on running.
+// sleepIfIdle stops a browser that nobody needs, and reports whether somebody does. A private one is not needed
+// once its lease has ended.
 func (b *browser) sleepIfIdle() bool {
 	h := b.hub
 	h.mu.Lock()
-	r := b.running
+	r, pinned := b.running, b.pinned
 	h.mu.Unlock()
-	if r == nil {
-		return false
+	if r == nil || pinned {
+		return pinned
 	}
-	ctx, cancel := context.WithTimeout(h.ctx, time.Second)
-	defer cancel()
-	pages, _ := r.pages(ctx)
-	inUse := !r.headless && slices.ContainsFunc(pages, func(p *target.Info) bool {
+	var pages []*target.Info
+	if !r.headless {
+		ctx, cancel := context.WithTimeout(h.ctx, time.Second)
+		defer cancel()
+		var err error
+		if pages, err = r.pages(ctx); err != nil {
+			return true
+		}
+	}
+	persons := slices.ContainsFunc(pages, func(p *target.Info) bool {
 		return p.URL != guard.Blank && !strings.HasPrefix(p.URL, "chrome://new")
 	})
 	return !b.stopIf(func(r *instance) bool {
-		if inUse || len(r.tabs)+len(r.downloads) > 0 {
+		busy := persons || b.pinned || len(r.tabs)+len(r.raw)+len(r.downloads)+len(r.accesses) > 0
+		if busy {
 			r.lastUsed = time.Now()
 		}
-		return time.Since(r.lastUsed) > h.idle
+		return time.Since(r.lastUsed) > h.Idle || !busy && b.config.PrivateTo != "" && b.lessee == nil
 	})
-}
-
-func (r *instance) pages(ctx context.Context) ([]*target.Info, error) {
-	all, err := cdp.Do(ctx, r.Conn.Root(), target.GetTargets, target.GetTargetsParams{Filter: target.Filter{{Type: "page"}}})
-	return all.TargetInfos, err
 }

@@ -1,4 +1,4 @@
-// Package hub owns browsers and their life cycle, sessions, and who has which tab.
+// Package hub owns browsers and their life cycle, sessions, leases, and who has which tab.
 package hub
 
 import (
@@ -9,17 +9,26 @@ import (
 	"sync"
 	"time"
 
+	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
+	"tabmux/internal/guard"
 	"tabmux/internal/state"
 )
 
 // DefaultBrowser is the browser that a session gets unless it names another.
 const DefaultBrowser = "default"
 
+// Options are the hub's settings.
+type Options struct {
+	Dir     state.Dir
+	Idle    time.Duration   // how long an unused session, browser or daemon lasts
+	Chrome  chrome.Settings // for a browser that a CDP client is the first to need
+	OwnPort func(int) bool  // whether tabmux listens there
+}
+
 // Hub is the daemon's model of browsers, sessions and tabs.
 type Hub struct {
-	dir     state.Dir
-	idle    time.Duration
+	Options
 	started time.Time
 	ctx     context.Context // ends with Close
 	end     context.CancelFunc
@@ -35,11 +44,23 @@ type Hub struct {
 	lastUsed    time.Time
 }
 
-// New returns a hub without browsers. idle is how long an unused session or browser lasts.
-func New(dir state.Dir, idle time.Duration) *Hub {
-	h := &Hub{dir: dir, idle: idle, started: time.Now(), browsers: map[string]*browser{}, sessions: map[string]*Session{}, lastUsed: time.Now()}
+// New returns a hub with the remembered browsers, all stopped.
+func New(options Options, remembered map[string]state.Browser) *Hub {
+	h := &Hub{Options: options, started: time.Now(), browsers: map[string]*browser{}, sessions: map[string]*Session{}, lastUsed: time.Now()}
 	h.ctx, h.end = context.WithCancel(context.Background())
+	h.add(DefaultBrowser)
+	for name, config := range remembered {
+		h.add(name).config = config
+	}
 	return h
+}
+
+// add returns the browser with the name, which it makes if need be. It needs h.mu.
+func (h *Hub) add(name string) *browser {
+	if h.browsers[name] == nil {
+		h.browsers[name] = &browser{hub: h, name: name, turn: make(turn, 1), launch: h.Chrome}
+	}
+	return h.browsers[name]
 }
 
 // Close stops every browser, and waits for that.
@@ -59,33 +80,34 @@ func (h *Hub) allBrowsers() []*browser {
 
 // browser needs h.mu.
 func (h *Hub) browser(name string) (*browser, error) {
-	name = cmp.Or(name, DefaultBrowser)
-	if name != DefaultBrowser {
-		return nil, fault.New(fault.NotFound, "there is no browser named %q; leave the name out to get %q", name, DefaultBrowser)
+	if b := h.browsers[cmp.Or(name, DefaultBrowser)]; b != nil {
+		return b, nil
 	}
-	if h.browsers[name] == nil {
-		h.browsers[name] = &browser{hub: h, name: name, turn: make(turn, 1)}
-	}
-	return h.browsers[name], nil
+	return nil, Unknown(name)
 }
 
-// Stop ends a browser and keeps its profile. It reports whether the browser was running.
-func (h *Hub) Stop(name string) (bool, error) {
-	h.mu.Lock()
-	b, err := h.browser(name)
-	h.mu.Unlock()
-	if err != nil {
-		return false, err
-	}
-	return b.stop(), nil
+// Unknown is the refusal of a browser's name.
+func Unknown(name string) error {
+	return fault.New(fault.NotFound, "there is no browser named %q; `tabmux status` lists them, and `tabmux start NAME` makes one", name)
 }
+
+// Admit refuses an address on one of tabmux's own ports.
+func (h *Hub) Admit(address string) error {
+	if port := guard.LoopbackPort(address); port != 0 && h.OwnPort(port) {
+		return fault.New(fault.Forbidden, "port %d is tabmux's own, and closed to agents; navigate elsewhere", port)
+	}
+	return nil
+}
+
+// Ping returns unless the hub is deadlocked.
+func (h *Hub) Ping() { h.allBrowsers() }
 
 // Sweep ends the sessions and browsers that have been idle too long. It reports whether the hub itself has.
 func (h *Hub) Sweep() (idle bool) {
 	h.mu.Lock()
 	var expired []*Session
 	for _, s := range h.sessions {
-		if s.named && s.calls == 0 && time.Since(s.lastUsed) > h.idle && (len(s.tabs) > 0 || s.connections == 0) {
+		if s.lasting && s.calls == 0 && time.Since(s.lastUsed) > h.Idle && (len(s.tabs) > 0 || s.connections == 0) {
 			expired = append(expired, s)
 		}
 	}
@@ -93,16 +115,16 @@ func (h *Hub) Sweep() (idle bool) {
 	for _, s := range expired {
 		s.end()
 	}
-	running := false
+	needed := false
 	for _, b := range h.allBrowsers() {
-		running = b.sleepIfIdle() || running
+		needed = b.sleepIfIdle() || needed
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.sessions {
-		running = running || s.calls > 0
+		needed = needed || s.calls > 0 || s.held
 	}
-	return !running && time.Since(h.lastUsed) > h.idle/30
+	return !needed && time.Since(h.lastUsed) > h.Idle
 }
 
 // turn is a lock whose wait can be cancelled.

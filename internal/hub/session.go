@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,11 +22,16 @@ type Session struct {
 	key     string
 	name    string
 	number  int
-	named   bool
-	browser *browser
+	lasting bool // it has a name, and outlives its connections
+	held    bool // by `tabmux run`
+	private *Lease
+	workDir string
+	pid     int
+	chrome  chrome.Settings
 	turn    turn // held during a call
 	refs    page.Refs
 
+	browser     *browser // nil for a private session without a lease
 	connections int
 	calls       int // running or waiting
 	lastUsed    time.Time
@@ -38,60 +42,6 @@ type Session struct {
 	lost        bool // the browser crashed, and the session has not been told
 	news        []*Tab
 	notices     []string
-}
-
-// Join connects to the named session, or to a new one that ends with the connection if name is empty.
-func (h *Hub) Join(name, browserName string) (*Session, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	b, err := h.browser(browserName)
-	if err != nil {
-		return nil, err
-	}
-	key := b.name + "/" + name
-	s := h.sessions[key]
-	if s == nil {
-		h.lastSession++
-		s = &Session{hub: h, key: key, name: name, number: h.lastSession, named: name != "", browser: b, turn: make(turn, 1), lastUsed: time.Now()}
-		if !s.named {
-			s.name = "mcp-" + strconv.Itoa(s.number)
-			s.key = "#" + s.name
-		}
-		h.sessions[s.key] = s
-	}
-	s.connections++
-	return s, nil
-}
-
-// Leave ends a connection that Join made.
-func (s *Session) Leave() {
-	s.hub.mu.Lock()
-	s.connections--
-	s.hub.mu.Unlock()
-	if !s.named {
-		s.end()
-	}
-}
-
-// end closes the tabs that no person could have seen, and leaves the others to the person.
-func (s *Session) end() {
-	h := s.hub
-	if s.turn.take(h.ctx) != nil {
-		return
-	}
-	defer s.turn.give()
-	_ = s.eachTab(func(t *Tab) error {
-		if t.in.headless {
-			return t.in.close(h.ctx, t)
-		}
-		t.in.release(t)
-		return nil
-	})
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if s.connections == 0 {
-		delete(h.sessions, s.key)
-	}
 }
 
 // Do runs one call of the session. Calls take turns, so nothing interleaves. lastRef is the highest ref that
@@ -132,7 +82,7 @@ func (s *Session) Do(ctx context.Context, lastRef int, call func() error) (int, 
 func (s *Session) Explain(err error) error {
 	h := s.hub
 	h.mu.Lock()
-	r := s.browser.running
+	r := s.running()
 	h.mu.Unlock()
 	if errors.Is(err, cdp.ErrClosed) && r != nil {
 		select {
@@ -182,7 +132,7 @@ func (s *Session) Current() *Tab {
 
 // NewTab opens a blank tab, launching the browser if need be, and makes it the current one.
 func (s *Session) NewTab(ctx context.Context, settings chrome.Settings) (*Tab, error) {
-	r, err := s.browser.start(ctx, settings)
+	r, err := s.start(ctx, &settings)
 	if err != nil {
 		return nil, err
 	}
@@ -244,7 +194,7 @@ func (s *Session) CloseTab(ctx context.Context, id string) (t *Tab, closed bool,
 	return t, !t.TypedIn(), t.in.close(ctx, t)
 }
 
-// Close closes all of the session's tabs, and returns how many. It starts nothing.
+// Close closes all of the session's tabs, and gives back its lease. It returns how many, and starts nothing.
 func (s *Session) Close(ctx context.Context) (closed int, err error) {
 	err = s.eachTab(func(t *Tab) error {
 		if !t.TypedIn() {
@@ -252,8 +202,18 @@ func (s *Session) Close(ctx context.Context) (closed int, err error) {
 		}
 		return t.in.close(ctx, t)
 	})
+	s.hub.mu.Lock()
+	s.lost = false
+	scripted := s.running() != nil && len(s.running().accesses) > 0
+	s.hub.mu.Unlock()
+	if !scripted {
+		s.endLease()
+	}
 	return closed, err
 }
+
+// Admit refuses an address that the session may not open.
+func (s *Session) Admit(address string) error { return s.hub.Admit(address) }
 
 func (s *Session) eachTab(do func(*Tab) error) (err error) {
 	s.hub.mu.Lock()

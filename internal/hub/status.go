@@ -6,18 +6,28 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/systeminfo"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/state"
+	"tabmux/internal/vitals"
 )
 
 // BrowserStatus is one browser, as `tabmux status` shows it.
 type BrowserStatus struct {
-	Name     string          `json:"name"`
-	Kind     string          `json:"kind"`
-	State    string          `json:"state"` // running or stopped
-	PID      int             `json:"pid,omitempty"`
-	Product  string          `json:"product,omitempty"`
-	Headless bool            `json:"headless"`
-	Profile  string          `json:"profile"`
-	Sessions []SessionStatus `json:"sessions"`
+	Name     string `json:"name"`
+	Kind     string `json:"kind"`
+	State    string `json:"state"` // running or stopped
+	PID      int    `json:"pid,omitzero"`
+	Product  string `json:"product,omitempty"`
+	Headless bool   `json:"headless"`
+	Profile  string `json:"profile"`
+	Memory   int64  `json:"memory,omitzero"` // in bytes
+	state.Browser
+	PortError string          `json:"portError,omitempty"`
+	Sessions  []SessionStatus `json:"sessions"`
 }
 
 // SessionStatus is one session with its tabs.
@@ -30,26 +40,47 @@ type SessionStatus struct {
 func (h *Hub) Status(ctx context.Context) []BrowserStatus {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	all := []BrowserStatus{}
+	var all []BrowserStatus
 	for _, b := range h.allBrowsers() {
-		status := BrowserStatus{Name: b.name, Kind: "launched", State: "stopped", Profile: h.dir.Profile(b.name), Sessions: []SessionStatus{}}
-		var sessions []*Session
-		h.mu.Lock()
-		if r := b.running; r != nil {
-			status.State, status.PID, status.Product, status.Headless = "running", r.PID(), r.Product, r.headless
-		}
-		for _, s := range h.sessions {
-			if s.browser == b && (s.connections > 0 || len(s.tabs) > 0) {
-				sessions = append(sessions, s)
-			}
-		}
-		h.mu.Unlock()
-		slices.SortFunc(sessions, func(a, b *Session) int { return cmp.Compare(a.number, b.number) })
-		for _, s := range sessions {
-			status.Sessions = append(status.Sessions, SessionStatus{s.name, s.Tabs(ctx)})
-		}
-		all = append(all, status)
+		all = append(all, b.status(ctx))
 	}
 	slices.SortFunc(all, func(a, b BrowserStatus) int { return strings.Compare(a.Name, b.Name) })
 	return all
+}
+
+func (b *browser) status(ctx context.Context) BrowserStatus {
+	h := b.hub
+	h.mu.Lock()
+	status := BrowserStatus{Name: b.name, Kind: "launched", State: "stopped", Profile: b.profile(b.config).Dir, Browser: b.config, Sessions: []SessionStatus{}}
+	r := b.running
+	var sessions []*Session
+	raw := map[*Session][]TabInfo{}
+	for _, s := range h.sessions {
+		if s.browser != b {
+			continue
+		}
+		if r != nil && r.census != nil {
+			for _, id := range r.rawOf(s) {
+				if info := r.census.infos[id]; info != nil {
+					raw[s] = append(raw[s], TabInfo{ID: "cdp", Title: info.Title, URL: info.URL})
+				}
+			}
+		}
+		if s.connections+len(s.tabs)+len(raw[s]) > 0 {
+			sessions = append(sessions, s)
+		}
+	}
+	h.mu.Unlock()
+	slices.SortFunc(sessions, func(a, b *Session) int { return cmp.Compare(a.number, b.number) })
+	for _, s := range sessions {
+		status.Sessions = append(status.Sessions, SessionStatus{s.name, append(s.Tabs(ctx), raw[s]...)})
+	}
+	if r != nil {
+		status.State, status.PID, status.Product, status.Headless = "running", r.PID(), r.Product, r.headless
+		processes, _ := cdp.Do(ctx, r.Conn.Root(), systeminfo.GetProcessInfo, proto.Empty{})
+		for _, p := range processes.ProcessInfo {
+			status.Memory += vitals.Memory(int(p.ID))
+		}
+	}
+	return status
 }

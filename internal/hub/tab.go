@@ -1,7 +1,9 @@
 package hub
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -36,15 +38,24 @@ type Tab struct {
 
 // attached gets every new page, stopped before its first script.
 func (r *instance) attached(e *target.EventAttachedToTarget) {
+	if e.TargetInfo.Type != "page" {
+		return // a browser session that we asked for
+	}
 	link := r.Conn.Root().Child(e.SessionID)
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
+	scripted := r.contexts[e.TargetInfo.BrowserContextID]
+	if opener := r.raw[e.TargetInfo.OpenerID]; opener != nil {
+		scripted = opener.owner
+	}
 	switch opener := r.tabs[e.TargetInfo.OpenerID]; {
 	case opener != nil && e.TargetInfo.Subtype == "":
 		t := r.adopt(opener.owner, e.TargetInfo.TargetID, link, opener)
 		t.related = e.TargetInfo.CanAccessOpener
 		opener.Expect(page.Popup, 2*time.Second)
 		r.hub.jobs.Go(func() { t.announce() })
+	case scripted != nil:
+		r.adoptRaw(scripted, e.TargetInfo.TargetID, link)
 	case r.opening > 0:
 		r.unclaimed[e.TargetInfo.TargetID] = link
 	default:
@@ -90,28 +101,40 @@ func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, err
 func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {
 	h := r.hub
 	h.mu.Lock()
-	if len(s.tabs) >= maxTabs {
-		h.mu.Unlock()
-		return nil, fault.New(fault.Busy, "this session has %d tabs, which is the limit; close some", maxTabs)
-	}
-	r.opening++
+	err = r.beginOpening(len(s.tabs))
 	h.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
 	made, err := cdp.Do(ctx, r.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank, Background: new(true)})
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if link := r.unclaimed[made.TargetID]; link != nil {
-		delete(r.unclaimed, made.TargetID)
-		t = r.adopt(s, made.TargetID, link, opener)
-	} else if err == nil {
-		err = fault.New(fault.StaleTab, "the new tab closed at once; try again")
+	if link := r.endOpening(made.TargetID); link != nil {
+		return r.adopt(s, made.TargetID, link, opener), nil
 	}
+	return nil, cmp.Or(err, fault.New(fault.StaleTab, "the new tab closed at once; try again"))
+}
+
+// beginOpening has new pages held: one is announced before the call that made it is answered. It needs hub.mu.
+func (r *instance) beginOpening(have int) error {
+	if have >= maxTabs {
+		return fault.New(fault.Busy, "this session has %d tabs, which is the limit; close some", maxTabs)
+	}
+	r.opening++
+	return nil
+}
+
+// endOpening returns the link to the page that was made, or nil. It needs hub.mu.
+func (r *instance) endOpening(id target.ID) *cdp.Session {
+	link := r.unclaimed[id]
+	delete(r.unclaimed, id)
 	if r.opening--; r.opening == 0 {
-		for _, link := range r.unclaimed {
-			letGo(link)
+		for _, other := range r.unclaimed {
+			letGo(other)
 		}
 		clear(r.unclaimed)
 	}
-	return t, err
+	return link
 }
 
 // openBehind opens what the page would have opened in front.
@@ -168,14 +191,14 @@ func (t *Tab) blockRelatives() {
 
 // gate is the guard's say on a page.
 func (t *Tab) gate(url, secret string) error {
-	if err := guard.Readable(url); err != nil {
+	if err := cmp.Or(guard.Readable(url), t.in.hub.Admit(url)); err != nil {
 		return err
 	}
 	reason := guard.Sensitivity(url, secret)
 	if reason == "" {
 		return nil
 	}
-	config, err := t.in.hub.dir.Config()
+	config, err := t.in.hub.Dir.Config()
 	if err != nil || guard.Allowed(config.AllowedOrigins, url) {
 		return err
 	}
@@ -185,6 +208,7 @@ func (t *Tab) gate(url, secret string) error {
 func (r *instance) detached(e *target.EventDetachedFromTarget) {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
+	maps.DeleteFunc(r.raw, func(_ target.ID, t *rawTab) bool { return t.link.ID() == e.SessionID })
 	for _, t := range r.tabs {
 		if t.session == e.SessionID {
 			t.owner.drop(t)
@@ -236,14 +260,14 @@ func (r *instance) keepWindow(ctx context.Context) error {
 		return err
 	}
 	r.hub.mu.Lock()
-	kept := slices.ContainsFunc(pages, func(p *target.Info) bool {
-		return p.TargetID == r.keeper || !r.headless && !p.Attached && r.tabs[p.TargetID] == nil && p.URL != guard.Blank
-	})
+	kept := slices.ContainsFunc(pages, func(p *target.Info) bool { return p.TargetID == r.keeper })
 	r.hub.mu.Unlock()
 	if kept {
 		return nil
 	}
 	made, err := cdp.Do(ctx, r.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank, Background: new(true)})
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
 	r.keeper = made.TargetID
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"tabmux/internal/cdp"
-	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/hub"
@@ -35,12 +34,9 @@ type step func(context.Context) (Result, error)
 
 // Caller is who asks, as established at the door.
 type Caller struct {
-	Session string             `json:"session,omitempty"`
-	Browser string             `json:"browser,omitempty"`
-	Allow   guard.Capabilities `json:"allow,omitempty"`
-	Home    string             `json:"home,omitempty"`
-	WorkDir string             `json:"workDir,omitempty"`
-	Chrome  chrome.Settings    `json:"chrome"`
+	hub.Guest
+	Allow guard.Capabilities `json:"allow,omitempty"`
+	Home  string             `json:"home,omitempty"`
 }
 
 // Call is the setting that operations run in.

@@ -11,7 +11,10 @@ import (
 	"tabmux/internal/page"
 )
 
-func navigate(ctx context.Context, tab *hub.Tab, where string) (Result, error) {
+func (c *Call) navigate(ctx context.Context, tab *hub.Tab, where string) (Result, error) {
+	if err := c.Session.Admit(where); err != nil {
+		return Result{}, err
+	}
 	err := tab.Navigate(ctx, where)
 	return Result{acted: err == nil}, err
 }
@@ -45,7 +48,7 @@ var _ = define(Op{
 	if len(wheres) != 1 {
 		return nil, fault.New(fault.BadRequest, "browser_navigate needs one url: an address, back, forward or reload")
 	}
-	return c.onTab(page.Target{}, func(ctx context.Context, tab *hub.Tab) (Result, error) { return navigate(ctx, tab, wheres[0]) }), nil
+	return c.onTab(page.Target{}, func(ctx context.Context, tab *hub.Tab) (Result, error) { return c.navigate(ctx, tab, wheres[0]) }), nil
 })
 
 var _ = define(Op{
@@ -80,7 +83,7 @@ var _ = define(Op{
 			if tab, err = s.NewTab(ctx, c.Caller.Chrome); err != nil || address == guard.Blank {
 				return Result{acted: err == nil}, err
 			}
-			return navigate(ctx, tab, address)
+			return c.navigate(ctx, tab, address)
 		case "select":
 			if tab, err = s.Select(in.Tab); err != nil {
 				return result, err

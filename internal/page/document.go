@@ -20,7 +20,7 @@ import (
 )
 
 // answerLimit is how long a page may stay silent before it counts as hung.
-const answerLimit = 15 * time.Second
+const answerLimit = 12 * time.Second
 
 var errGone = errors.New("the document is gone")
 

@@ -124,7 +124,7 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 	}
 	t.update(func() {
 		if fault.Is(t.ended, fault.BrowserLost) {
-			t.ended = nil
+			t.ended, t.crashTold = nil, false
 		}
 	})
 	defer t.track()()

@@ -55,6 +55,7 @@ type Tab struct {
 	opening   *Opening        // whose request is still to be made a post
 	dragData  *input.DragData // of the HTML5 drag that the page has started
 	ended     error           // why no call can work
+	crashTold bool            // so the next call starts afresh
 	interrupt context.CancelCauseFunc
 	load      load
 	activity  activity
@@ -74,10 +75,21 @@ func Attach(s *cdp.Session, options Options) *Tab {
 		cdp.Start(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 1280, Height: 720, DeviceScaleFactor: 1})
 	}
 	t.prepared = t.prepare(s)
-	// A background tab gets frames only while something records it. This recording is never acknowledged, so
-	// it stops sending after three.
-	cdp.Start(s, cdppage.StartScreencast, cdppage.StartScreencastParams{Format: "jpeg", MaxWidth: 16, MaxHeight: 16})
+	keepDrawing(s)
 	return t
+}
+
+// keepDrawing has a background tab get frames, which it does only while something records it. The recording is
+// never acknowledged, so it stops sending after three.
+func keepDrawing(s *cdp.Session) {
+	cdp.Start(s, cdppage.StartScreencast, cdppage.StartScreencastParams{Format: "jpeg", MaxWidth: 16, MaxHeight: 16})
+}
+
+// KeepAwake makes a page that someone else drives behave as if it were in front, and lets it run.
+func KeepAwake(s *cdp.Session) {
+	cdp.Start(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	keepDrawing(s)
+	cdp.Start(s, runtime.RunIfWaitingForDebugger, proto.Empty{})
 }
 
 // prepare sets up the session of the tab or of one of its frames.
@@ -158,6 +170,11 @@ func (t *Tab) until(ctx context.Context, cond func() bool) (context.Context, fun
 // work runs one call's dealings with the page. A dialog, a crash or the tab's end cuts them short, as the page
 // would never answer.
 func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
+	if locked(t, func() bool { return t.crashTold }) {
+		if err := t.Navigate(ctx, "about:blank"); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	err := locked(t, func() error {
@@ -171,6 +188,9 @@ func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
 	})
 	if err == nil {
 		err = run(ctx)
+	}
+	if fault.Is(err, fault.BrowserLost) {
+		t.update(func() { t.crashTold = true })
 	}
 	if errors.Is(err, cdp.ErrDetached) {
 		return t.closedError()

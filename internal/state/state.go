@@ -3,6 +3,7 @@ package state
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -79,28 +80,70 @@ const configVersion = 1
 
 // Config is what the person has decided.
 type Config struct {
-	Version        int      `json:"version"`
-	AllowedOrigins []string `json:"allowedOrigins"`
+	Version        int                `json:"version"`
+	AllowedOrigins []string           `json:"allowedOrigins"`
+	Browsers       map[string]Browser `json:"browsers,omitempty"`
+}
+
+// Browser is what is remembered of a named browser.
+type Browser struct {
+	Port        int    `json:"port,omitempty"`
+	NoToken     bool   `json:"noToken,omitempty"`
+	ChromePath  string `json:"chromePath,omitempty"`
+	UserDataDir string `json:"userDataDir,omitempty"`
+	CopiedFrom  string `json:"copiedFrom,omitempty"`
+	// PrivateTo is the working folder whose private sessions may lease the browser.
+	PrivateTo string `json:"privateTo,omitempty"`
 }
 
 // Config reads the configuration. A missing file is an empty one.
 func (d Dir) Config() (Config, error) {
-	config := Config{Version: configVersion}
-	path := d.Path("config.json")
-	data, err := os.ReadFile(path)
+	var config Config
+	err := d.read("config.json", &config, &config.Version)
+	if config.Browsers == nil {
+		config.Browsers = map[string]Browser{}
+	}
+	return config, err
+}
+
+// read fills in a file's content, of which version is the format. A missing file changes nothing else.
+func (d Dir) read(name string, into any, version *int) error {
+	*version = configVersion
+	data, err := os.ReadFile(d.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return config, nil
+		return nil
 	}
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &config)
+		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), into)
 	}
 	if err != nil {
-		return Config{}, fault.New(fault.BadRequest, "%s cannot be read (%v); mend it or delete it", path, err)
+		return fault.New(fault.BadRequest, "%s cannot be read (%v); mend it or delete it", d.Path(name), err)
 	}
-	if config.Version > configVersion {
-		return Config{}, fault.New(fault.BadRequest, "%s has format %d, which needs a newer tabmux; upgrade", path, config.Version)
+	if *version > configVersion {
+		return fault.New(fault.BadRequest, "%s has format %d, which needs a newer tabmux; upgrade", d.Path(name), *version)
 	}
-	return config, nil
+	return nil
+}
+
+func (d Dir) write(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(d.Path(name), bytes.NewReader(append(data, '\n')))
+}
+
+// Token returns the owner's token, which is made at first need. Only the daemon calls it.
+func (d Dir) Token() (string, error) {
+	var file struct {
+		Version int    `json:"version"`
+		Token   string `json:"token"`
+	}
+	if err := d.read("token.json", &file, &file.Version); err != nil || file.Token != "" {
+		return file.Token, err
+	}
+	file.Token = rand.Text()
+	return file.Token, d.write("token.json", file)
 }
 
 // Update changes the configuration atomically, one process at a time.
@@ -120,9 +163,5 @@ func (d Dir) Update(change func(*Config) error) error {
 	if err := change(&config); err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(config, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(d.Path("config.json"), bytes.NewReader(append(data, '\n')))
+	return d.write("config.json", config)
 }

@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tabmux/internal/chrome"
+	"tabmux/internal/daemon"
+	"tabmux/internal/fault"
+	"tabmux/internal/hub"
+	"tabmux/internal/serve/mux"
+	"tabmux/internal/state"
+)
+
+const fromProfileUsage = "copy the logins of this browser profile, once; auto finds your everyday one (TABMUX_FROM_PROFILE)"
+
+func browserCommands() []*cobra.Command {
+	start := &cobra.Command{
+		Use: "start [NAME]", Short: "Start a browser that stays up until it is stopped. Its settings are remembered.",
+		Example: "  tabmux start work --from-profile auto\n  tabmux start scripts --port 9222 --no-token",
+		Args:    cobra.MaximumNArgs(1), RunE: asOwner(runStart),
+	}
+	start.Flags().String("port", "", "a port of its own; 0 gives it up")
+	start.Flags().Bool("no-token", false, "open that port to every program and user of this machine (TABMUX_NO_TOKEN)")
+	start.Flags().String("from-profile", "", fromProfileUsage)
+	start.Flags().Bool("refresh", false, "copy again, replacing this browser's logins; it is restarted")
+	start.Flags().String("user-data-dir", "", "use this folder as its profile (TABMUX_USER_DATA_DIR)")
+	start.Flags().String("chrome-path", "", "its browser program (TABMUX_CHROME_PATH)")
+	url := &cobra.Command{
+		Use: "url [NAME]", Short: "Print the URL of a browser's CDP endpoint, with its token.",
+		Example: `  chromium.connectOverCDP("$(tabmux url)")`, Args: cobra.MaximumNArgs(1), RunE: asOwner(runURL),
+	}
+	url.Flags().Bool("ws", false, "print the WebSocket's URL")
+	url.Flags().Bool("all-tabs", false, "let the client see and use every tab")
+	remove := &cobra.Command{Use: "remove NAME", Short: "Delete a browser and its logins, after asking.", Args: cobra.ExactArgs(1), RunE: asOwner(runRemove)}
+	remove.Flags().BoolP("yes", "y", false, "do not ask")
+	return []*cobra.Command{
+		start, url, remove,
+		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
+	}
+}
+
+func browserName(cmd *cobra.Command, args []string) string {
+	return hub.Name(cmp.Or(strings.TrimSpace(strings.Join(args, "")), setting(cmd, "browser"), hub.DefaultBrowser))
+}
+
+// given returns a setting, or nil if neither its flag nor its variable is there.
+func given(cmd *cobra.Command, name string) *string {
+	if value := setting(cmd, name); value != "" || cmd.Flag(name).Changed {
+		return &value
+	}
+	return nil
+}
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+}
+
+// folder makes a typed path absolute, with "~" and its links resolved.
+func folder(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+		home, _ := os.UserHomeDir()
+		path = filepath.Join(home, rest)
+	}
+	path, err := filepath.Abs(path)
+	if resolved, missing := filepath.EvalSymlinks(path); missing == nil {
+		path = resolved
+	}
+	return path, err
+}
+
+// source reads --from-profile.
+func source(cmd *cobra.Command) (_ *chrome.Source, err error) {
+	from := setting(cmd, "from-profile")
+	switch {
+	case from == "":
+		return nil, nil
+	case strings.EqualFold(from, "auto"):
+		from = "auto"
+	default:
+		if from, err = folder(from); err != nil {
+			return nil, err
+		}
+	}
+	found, err := chrome.FindSource(from)
+	return &found, err
+}
+
+func startRequest(cmd *cobra.Command, name string) (want daemon.Start, err error) {
+	settings, err := daemon.SettingsFromEnv()
+	if err != nil {
+		return want, err
+	}
+	want.Start = hub.Start{Name: name, Chrome: settings.Chrome, ChromePath: given(cmd, "chrome-path"), UserDataDir: given(cmd, "user-data-dir")}
+	want.Refresh, _ = cmd.Flags().GetBool("refresh")
+	if cmd.Flag("port").Changed { // TABMUX_PORT is the daemon's
+		port, err := daemon.ParsePort(setting(cmd, "port"))
+		if want.Port = &port; err != nil {
+			return want, err
+		}
+	}
+	if value := given(cmd, "no-token"); value != nil {
+		want.NoToken = new(isOn(*value))
+	}
+	if path := want.ChromePath; path != nil && *path != "" {
+		if *path, err = exec.LookPath(*path); err != nil {
+			return want, fault.New(fault.BadRequest, "--chrome-path does not name a program (%v); give the browser's executable", err)
+		}
+		*path, _ = filepath.Abs(*path)
+	}
+	if dir := want.UserDataDir; dir != nil && *dir != "" {
+		*dir, err = folder(*dir)
+		if err = cmp.Or(err, chrome.CheckBorrowed(*dir)); err != nil {
+			return want, err
+		}
+	}
+	want.From, err = source(cmd)
+	return want, err
+}
+
+func runStart(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	want, err := startRequest(cmd, browserName(cmd, args))
+	if err != nil {
+		return err
+	}
+	copied, tenth := false, int64(-1)
+	live := term.IsTerminal(int(os.Stderr.Fd()))
+	client.OnProgress = func(p daemon.Progress) {
+		share := (p.Done + 1) * 100 / (p.Total + 1)
+		if copied || !live && share/10 == tenth {
+			return
+		}
+		copied, tenth = share == 100, share/10
+		end := map[bool]string{true: "\r", false: "\n"}[live && !copied]
+		fmt.Fprintf(os.Stderr, "copying logins [%-20s] %3d%% of %.1f MB%s", strings.Repeat("#", int(share/5)), share, float64(p.Total)/(1<<20), end)
+	}
+	config, err := daemon.Ask[state.Browser](cmd.Context(), client, "start", want)
+	if err != nil {
+		return err
+	}
+	if copied && (chrome.Source{Dir: config.CopiedFrom}).InUse() {
+		fmt.Fprintln(os.Stderr, "That browser is running, so a login of the last 30 seconds may be missing; --refresh copies again.")
+	} else if !copied && want.From != nil {
+		fmt.Fprintln(os.Stderr, "The logins were copied before, and are kept; --refresh copies again.")
+	}
+	text := want.Name + " is ready"
+	if config.Port != 0 {
+		text += " on port " + strconv.Itoa(config.Port)
+	}
+	if config.NoToken {
+		text += ", without a token: every program and user of this machine can use its logins"
+	}
+	return say(cmd, struct {
+		Name string `json:"name"`
+		state.Browser
+	}{want.Name, config}, text)
+}
+
+func socketURL(base string) string {
+	return "ws" + strings.TrimPrefix(base, "http") + mux.BrowserSocket
+}
+
+func runURL(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	settings, err := daemon.SettingsFromEnv()
+	if err != nil {
+		return err
+	}
+	allTabs, _ := cmd.Flags().GetBool("all-tabs")
+	url, err := daemon.Ask[string](cmd.Context(), client, "url", daemon.Link{Browser: browserName(cmd, args), AllTabs: allTabs, Port: settings.Port, Chrome: settings.Chrome})
+	if err != nil {
+		return err
+	}
+	if ws, _ := cmd.Flags().GetBool("ws"); ws {
+		url = socketURL(url)
+	}
+	return say(cmd, map[string]string{"url": url}, url)
+}
+
+// known returns a browser's status without starting anything.
+func known(cmd *cobra.Command, client *daemon.Client, name string) (hub.BrowserStatus, error) {
+	status, err := client.Status(cmd.Context())
+	for _, b := range status.Browsers {
+		if b.Name == name {
+			return b, err
+		}
+	}
+	return hub.BrowserStatus{}, cmp.Or(err, hub.Unknown(name))
+}
+
+func runStop(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	name := browserName(cmd, args)
+	stopped, err := daemon.Ask[bool](cmd.Context(), client, "stop", name)
+	if errors.Is(err, daemon.ErrNotRunning) {
+		_, err = known(cmd, client, name)
+	}
+	if err != nil {
+		return err
+	}
+	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: "stopped " + name, false: name + " was not running"}[stopped])
+}
+
+func runRemove(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	b, err := known(cmd, client, hub.Name(args[0]))
+	if err != nil {
+		return err
+	}
+	question, done := "Delete the browser %s, with its logins in %s? [y/N] ", "removed "+b.Name
+	if b.UserDataDir != "" {
+		question, done = "Forget the browser %s? Its folder %s is kept. [y/N] ", done+"; "+b.Profile+" is kept"
+	}
+	if yes, _ := cmd.Flags().GetBool("yes"); !yes {
+		fmt.Fprintf(os.Stderr, question, b.Name, b.Profile)
+		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		if answer = strings.ToLower(strings.Trim(answer, "\uFEFF \t\r\n")); answer != "y" && answer != "yes" {
+			return fault.New(fault.Cancelled, "%s was kept; answer y, or give --yes", b.Name)
+		}
+	}
+	if _, err := daemon.Ask[bool](cmd.Context(), client, "remove", b.Name); err != nil {
+		return err
+	}
+	return say(cmd, map[string]string{"removed": b.Name}, done)
+}

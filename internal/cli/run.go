@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tabmux/internal/daemon"
+	"tabmux/internal/fault"
+	"tabmux/internal/hub"
+)
+
+// exitStatus is that of the command that `tabmux run` ran.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+func withLeaseFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("private", false, "lease a browser of this working folder's own (TABMUX_PRIVATE)")
+	cmd.Flags().String("from-profile", "", "with --private, "+fromProfileUsage)
+	cmd.Flags().String("pool", "", "how many private browsers may be leased at once; 7 by default (TABMUX_POOL)")
+	return cmd
+}
+
+// lease reads those flags, where the command has them.
+func lease(cmd *cobra.Command, guest hub.Guest) (*hub.Lease, error) {
+	if cmd.Flag("private") == nil {
+		return nil, nil
+	}
+	if !isOn(setting(cmd, "private")) {
+		if cmd.Flag("from-profile").Changed {
+			return nil, fault.New(fault.BadRequest, "--from-profile needs --private here; for a shared browser, give it to `tabmux start`")
+		}
+		return nil, nil
+	}
+	pool, err := strconv.Atoi(cmp.Or(setting(cmd, "pool"), "7"))
+	switch {
+	case cmd.Flag("browser").Changed:
+		return nil, fault.New(fault.BadRequest, "give --browser or --private, not both")
+	case guest.WorkDir == "":
+		return nil, fault.New(fault.BadRequest, "a private browser belongs to the working folder, which is gone; start from one that exists")
+	case err != nil || pool < 1:
+		return nil, fault.New(fault.BadRequest, "the pool's size is %q; give a number from 1 up", setting(cmd, "pool"))
+	}
+	from, err := source(cmd)
+	return &hub.Lease{Pool: pool, From: from}, err
+}
+
+func runCommand() *cobra.Command {
+	cmd := withLeaseFlags(&cobra.Command{
+		Use: "run -- COMMAND...", Short: "Give one command a session of its own, for as long as it runs.",
+		Long: "Give one command a session of its own, for as long as it runs. It gets TABMUX_SESSION, and in TABMUX_CDP_URL\n" +
+			"and TABMUX_CDP_WS the addresses of a CDP endpoint that reaches only that session. claude also gets tabmux as an MCP server.",
+		Example: "  tabmux run -- node scrape.js\n  tabmux run --private -- claude", Args: cobra.MinimumNArgs(1), RunE: running(runRun),
+	})
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func runRun(cmd *cobra.Command, args []string) error {
+	client, err := agent(cmd)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if cmd.Flag("session").Changed {
+		return fault.New(fault.BadRequest, "run makes a session of its own; leave --session out")
+	}
+	child := exec.Command(args[0], args[1:]...)
+	if child.Err != nil {
+		return fault.New(fault.NotFound, "%v; give the command after --", child.Err)
+	}
+	settings, _ := daemon.SettingsFromEnv() // agent has checked them
+	client.Caller.Session, client.Caller.Door = "", "run"
+	hold, err := daemon.Ask[daemon.Hold](cmd.Context(), client, "hold", settings.Port)
+	if err != nil {
+		return err
+	}
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	child.Env = append(os.Environ(), "TABMUX_HOME="+string(client.Dir), "TABMUX_SESSION="+hold.Session,
+		"TABMUX_CDP_URL="+hold.URL, "TABMUX_CDP_WS="+socketURL(hold.URL))
+	if name := filepath.Base(args[0]); strings.EqualFold(strings.TrimSuffix(name, filepath.Ext(name)), "claude") {
+		if child.Args, err = withMCP(child.Args, hold.Session, setting(cmd, "allow")); err != nil {
+			return err
+		}
+	}
+	return supervise(child)
+}
+
+// withMCP adds the server after Claude's other options, as --mcp-config takes all the words that follow it.
+func withMCP(args []string, session, allow string) ([]string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	server := []string{"mcp", "--session", session}
+	if allow != "" {
+		server = append(server, "--allow", allow)
+	}
+	config, err := json.Marshal(map[string]any{"mcpServers": map[string]any{"tabmux": map[string]any{"command": self, "args": server}}})
+	end := slices.Index(args, "--")
+	if end < 0 {
+		end = len(args)
+	}
+	return slices.Insert(args, end, "--mcp-config", string(config)), err
+}
+
+// supervise runs the child to its end, passing on signals and its exit status.
+func supervise(child *exec.Cmd) error {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	if err := child.Start(); err != nil {
+		return fault.New(fault.LaunchFailed, "%v", err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- child.Wait() }()
+	for {
+		select {
+		case s := <-signals:
+			// A terminal has sent these to the child too, and many programs take a second Ctrl+C for "now".
+			if typed := s == os.Interrupt || s == syscall.SIGQUIT; !typed || !term.IsTerminal(int(os.Stdin.Fd())) {
+				_ = child.Process.Signal(s)
+			}
+		case err := <-ended:
+			if _, failed := errors.AsType[*exec.ExitError](err); !failed {
+				return err
+			}
+			if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return exitStatus(128 + int(status.Signal()))
+			}
+			return exitStatus(child.ProcessState.ExitCode())
+		}
+	}
+}

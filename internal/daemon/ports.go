@@ -1,0 +1,208 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"tabmux/internal/fault"
+	"tabmux/internal/guard"
+	"tabmux/internal/hub"
+	"tabmux/internal/serve/mux"
+)
+
+// ports are the daemon's loopback listeners: the main one, and one for each browser that has its own.
+type ports struct {
+	ctx      context.Context
+	endpoint *mux.Endpoint
+	token    string
+	requests sync.WaitGroup
+
+	mu     sync.Mutex
+	open   map[string]*port // by browser; "" is the main one
+	failed map[string]error
+	runs   map[string]*run // by token
+}
+
+type port struct {
+	*http.Server
+	number  int
+	browser string
+	noToken bool
+}
+
+// run is the token of one `tabmux run`.
+type run struct {
+	session string
+	ctx     context.Context // ends with the command
+}
+
+// listen binds a port, and returns what serves it in place of the browser's last one, or else closes it.
+func (p *ports) listen(browser string, number int, noToken bool) (bound int, settle func(keep bool), err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if old := p.open[browser]; old != nil && old.number == number {
+		return number, func(keep bool) {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			old.noToken = keep && noToken || !keep && old.noToken
+		}, nil
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(number)))
+	if err != nil {
+		return 0, nil, fault.New(fault.Busy, "port %d is taken (%v); choose another", number, err)
+	}
+	bound = listener.Addr().(*net.TCPAddr).Port
+	return bound, func(keep bool) {
+		if !keep {
+			_ = listener.Close()
+			return
+		}
+		p.close(browser)
+		own := &port{number: bound, browser: browser, noToken: noToken}
+		own.Server = &http.Server{
+			Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serve(w, r, own) }),
+			BaseContext:       func(net.Listener) context.Context { return p.ctx },
+			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.open[browser] = own
+		p.requests.Go(func() { _ = own.Serve(listener) })
+	}, nil
+}
+
+// ensure has a port served, or remembers why it is not. The socket works either way.
+func (p *ports) ensure(browser string, number int, noToken bool) error {
+	_, settle, err := p.listen(browser, number, noToken)
+	if err == nil {
+		settle(true)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failed[browser] = err
+	return err
+}
+
+func (p *ports) close(browser string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if old := p.open[browser]; old != nil {
+		_ = old.Close()
+	}
+	delete(p.open, browser)
+	delete(p.failed, browser)
+}
+
+func (p *ports) closeAll() {
+	p.mu.Lock()
+	for _, own := range p.open {
+		_ = own.Close()
+	}
+	p.mu.Unlock()
+	p.requests.Wait()
+}
+
+// state returns a port's number, or 0 and what is wrong.
+func (p *ports) state(browser string) (number int, problem string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if own := p.open[browser]; own != nil {
+		return own.number, ""
+	}
+	if err := p.failed[browser]; err != nil {
+		return 0, fault.From(err).Message
+	}
+	return 0, ""
+}
+
+func (p *ports) has(number int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, own := range p.open {
+		if own.number == number {
+			return true
+		}
+	}
+	return false
+}
+
+// prefix is the start of a path that carries a token and says what it is for.
+func prefix(token, browser string, allTabs bool) string {
+	path := "/t/" + token
+	if browser != "" && browser != hub.DefaultBrowser {
+		path += "/b/" + url.PathEscape(browser)
+	}
+	if allTabs {
+		path += "/all-tabs"
+	}
+	return path
+}
+
+// mint makes a token that is good for one session, until ctx ends.
+func (p *ports) mint(ctx context.Context, session string) string {
+	token := rand.Text()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.runs[token] = &run{session, ctx}
+	context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.runs, token)
+	})
+	return token
+}
+
+// segment takes "/key/value" off the front of a path.
+func segment(path, key string) (value, rest string) {
+	after, ok := strings.CutPrefix(path, "/"+key+"/")
+	if !ok {
+		return "", path
+	}
+	value, rest, _ = strings.Cut(after, "/")
+	return value, "/" + rest
+}
+
+// serve establishes who asks. It is the only way from TCP to a browser.
+func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
+	if err := guard.Request(r.Host, r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")); err != nil {
+		mux.Fail(w, err)
+		return
+	}
+	token, path := segment(r.URL.Path, "t")
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); token == "" && strings.EqualFold(scheme, "Bearer") {
+		token = strings.TrimSpace(bearer)
+	}
+	browser, path := segment(path, "b")
+	path, allTabs := strings.CutPrefix(path, "/all-tabs")
+	grant := mux.Grant{Browser: cmp.Or(at.browser, browser), AllTabs: allTabs, Prefix: prefix(token, browser, allTabs)}
+	p.mu.Lock()
+	held, open := p.runs[token], at.noToken
+	p.mu.Unlock()
+	plain := browser == "" && !allTabs
+	switch {
+	case subtle.ConstantTimeCompare([]byte(token), []byte(p.token)) == 1:
+	case held != nil && held.ctx.Err() == nil && plain && at.browser == "":
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(held.ctx, cancel)()
+		grant.Session, r = held.session, r.WithContext(ctx)
+	case open && plain:
+		grant.Prefix = ""
+	default:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		mux.Fail(w, fault.New(fault.Unauthorized, "this needs a token that is good for it; use the URL that `tabmux url` prints"))
+		return
+	}
+	p.endpoint.Serve(w, r, path, grant)
+}

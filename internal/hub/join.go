@@ -1,0 +1,109 @@
+package hub
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"tabmux/internal/chrome"
+	"tabmux/internal/fault"
+)
+
+// Guest is who joins a session.
+type Guest struct {
+	Session string          `json:"session,omitempty"` // without one, the session ends with the connection
+	Browser string          `json:"browser,omitempty"`
+	Private *Lease          `json:"private,omitzero"`
+	WorkDir string          `json:"workDir,omitempty"` // with links resolved
+	PID     int             `json:"pid,omitzero"`
+	Chrome  chrome.Settings `json:"chrome"`
+	// Door starts the name of a session that has none. "run" makes one that others can join by that name.
+	Door string `json:"door,omitempty"`
+}
+
+// Join connects to a session, which it makes if need be. Nothing is launched or leased yet.
+func (h *Hub) Join(g Guest) (*Session, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastUsed = time.Now()
+	if s := h.sessions["#"+g.Session]; s != nil && s.held {
+		s.connections++
+		return s, nil
+	}
+	var b *browser
+	key := privatePrefix + g.WorkDir + "\x00" + g.Session
+	if g.Private == nil {
+		var err error
+		if b, err = h.browser(g.Browser); err != nil {
+			return nil, err
+		}
+		if b.config.PrivateTo != "" {
+			return nil, fault.New(fault.Forbidden, "%s is a private browser; use --private in %s", b.name, b.config.PrivateTo)
+		}
+		key = b.name + "\x00" + g.Session
+	}
+	s := h.sessions[key]
+	if s == nil || s.browser != b && g.Private == nil {
+		h.lastSession++
+		s = &Session{
+			hub: h, key: key, name: g.Session, number: h.lastSession, lasting: g.Session != "", held: g.Door == "run",
+			browser: b, private: g.Private, workDir: g.WorkDir, pid: g.PID, chrome: g.Chrome, turn: make(turn, 1), lastUsed: time.Now(),
+		}
+		if !s.lasting {
+			s.name = cmp.Or(g.Door, "mcp") + "-" + strconv.Itoa(cmp.Or(g.PID, s.number))
+			if h.sessions["#"+s.name] != nil {
+				s.name += "-" + strconv.Itoa(s.number)
+			}
+			s.key = "#" + s.name
+		}
+		h.sessions[s.key] = s
+	}
+	s.connections++
+	return s, nil
+}
+
+// Name is what others join the session by. Any goroutine may call it.
+func (s *Session) Name() string { return s.name }
+
+// Leave ends a connection that Join made.
+func (s *Session) Leave() {
+	s.hub.mu.Lock()
+	s.connections--
+	s.lastUsed, s.hub.lastUsed = time.Now(), time.Now()
+	last := !s.lasting && s.connections == 0
+	s.hub.mu.Unlock()
+	if last {
+		s.end()
+	}
+}
+
+// end closes the tabs that no person could have seen, leaves the others to the person, and gives back a lease.
+func (s *Session) end() {
+	h := s.hub
+	if s.turn.take(h.ctx) != nil {
+		return
+	}
+	defer s.turn.give()
+	_ = s.eachTab(func(t *Tab) error {
+		if t.in.headless {
+			return t.in.close(h.ctx, t)
+		}
+		t.in.release(t)
+		return nil
+	})
+	s.endRaw()
+	s.endLease()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s.connections == 0 && h.sessions[s.key] == s {
+		delete(h.sessions, s.key)
+	}
+}
+
+// running needs hub.mu. It is nil if the session has no browser, or that is stopped.
+func (s *Session) running() *instance {
+	if s.browser == nil {
+		return nil
+	}
+	return s.browser.running
+}
