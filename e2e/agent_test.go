@@ -19,14 +19,21 @@ type agent struct {
 	t *testing.T
 	*sdk.ClientSession
 	dir     string
+	pid     int
 	replies []string
 }
 
 func (h *home) agent(t *testing.T, flags ...string) *agent {
 	t.Helper()
-	a := &agent{t: t, dir: t.TempDir()}
+	return h.agentIn(t, t.TempDir(), flags...)
+}
+
+func (h *home) agentIn(t *testing.T, dir string, flags ...string) *agent {
+	t.Helper()
+	a := &agent{t: t, dir: dir}
 	transport := &sdk.CommandTransport{Command: h.command(a.dir, append([]string{"mcp"}, flags...)...)}
 	a.ClientSession = check(sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil))
+	a.pid = transport.Command.Process.Pid
 	t.Cleanup(func() { _ = a.Close() })
 	return a
 }

@@ -208,7 +208,10 @@ func createContext(cmd *command) error {
 
 func getContexts(cmd *command) error {
 	cmd.then(func(result []byte, err error) (any, error) {
-		var all target.GetBrowserContextsResult
+		var all struct {
+			BrowserContextIDs []proto.BrowserContextID `json:"browserContextIds"` // also when empty
+			Default           string                   `json:"defaultBrowserContextId,omitempty"`
+		}
 		_ = cdp.Decode(result, &all)
 		all.BrowserContextIDs = slices.DeleteFunc(all.BrowserContextIDs, func(id proto.BrowserContextID) bool {
 			own, _ := cmd.client.access.ContextOwner(id)
