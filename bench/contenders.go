@@ -140,7 +140,10 @@ type mcpClient struct {
 
 func connect(ctx context.Context, server, end *exec.Cmd, calls map[verb]string) (driver, error) {
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "bench", Version: "1"}, nil).Connect(ctx, &sdk.CommandTransport{Command: server}, nil)
-	return &mcpClient{session, calls, end}, err
+	if err != nil {
+		return nil, err
+	}
+	return &mcpClient{session, calls, end}, nil
 }
 
 func (m *mcpClient) do(ctx context.Context, v verb, args ...string) (string, error) {

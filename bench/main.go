@@ -80,6 +80,11 @@ func run(ctx context.Context, rounds int, only, docs string) error {
 			}
 		}
 	}
+	if wanted.MatchString(endpoints[0].name) {
+		log.Print("the CDP endpoint")
+		entrants = append(entrants, endpoints...)
+		failures = errors.Join(failures, measureEndpoints(ctx, s, scratch, 4*rounds, all))
+	}
 	all.print(os.Stdout, entrants)
 	return failures
 }

@@ -50,7 +50,7 @@ func cell(format string, value float64) string {
 
 // print writes a Markdown table for each door.
 func (r results) print(out io.Writer, entrants []contender) {
-	for _, doors := range []string{"MCP CDP", "CLI"} {
+	for _, doors := range []string{"MCP CDP", "CLI", "port"} {
 		columns := slices.DeleteFunc(slices.Clone(entrants), func(c contender) bool { return !strings.Contains(doors, c.door) })
 		if len(columns) == 0 {
 			continue
@@ -59,7 +59,7 @@ func (r results) print(out io.Writer, entrants []contender) {
 		for _, c := range columns {
 			head = append(head, c.name)
 		}
-		if head = append(head, "÷ best peer"); doors != "CLI" {
+		if head = append(head, "÷ best peer"); doors == "MCP CDP" {
 			head = append(head, "÷ bare CDP")
 		}
 		fmt.Fprintf(out, "\n| %s |\n|---%s|\n", strings.Join(head, " | "), strings.Repeat("|--:", len(head)-1))

@@ -24,7 +24,7 @@ const (
 
 var o200k = codec.NewO200kBase()
 
-// trial is one contender's round. Its methods panic with a failure, which measure recovers.
+// trial is one contender's round. Its methods panic with a failure, which attempt recovers.
 type trial struct {
 	*setup
 	driver
@@ -36,14 +36,8 @@ type trial struct {
 
 type failure struct{ error }
 
-func measure(ctx context.Context, s *setup, c contender, dir string, record samples) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
-	defer cancel()
-	t := &trial{setup: s, ctx: ctx, dir: dir, record: record}
+func attempt(tasks func()) (err error) {
 	defer func() {
-		if t.driver != nil {
-			t.close()
-		}
 		switch p := recover().(type) {
 		case nil:
 		case failure:
@@ -52,19 +46,36 @@ func measure(ctx context.Context, s *setup, c contender, dir string, record samp
 			panic(p)
 		}
 	}()
-	t.timed("Cold start to first view", false, func() {
-		t.driver, err = c.start(ctx, s, dir)
-		t.check(err)
-		t.visit(smallPage, "Whetting Your Appetite")
-	})
-	t.toolList()
-	t.navigation()
-	if c.door != "CDP" {
-		t.counter()
-		t.form()
-		t.pages()
-	}
+	tasks()
 	return nil
+}
+
+func measure(ctx context.Context, s *setup, c contender, dir string, record samples) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	t := &trial{setup: s, ctx: ctx, dir: dir, record: record}
+	err := attempt(func() {
+		t.timed("Cold start to first view", false, func() {
+			var err error
+			t.driver, err = c.start(ctx, s, dir)
+			t.check(err)
+			t.visit(smallPage, "Whetting Your Appetite")
+		})
+		t.toolList()
+		t.navigation()
+		if c.door != "CDP" {
+			t.counter()
+			t.form()
+			t.pages()
+		}
+	})
+	if t.driver != nil {
+		t.close()
+	}
+	if err != nil || c.door != "MCP" {
+		return err
+	}
+	return fourSessions(ctx, s, c, dir+"-4", record)
 }
 
 func (t *trial) check(err error) {
@@ -211,28 +222,9 @@ func (t *trial) pages() {
 		}
 		if p.size != "small" {
 			t.timed("Default view, "+p.size, true, func() { t.expect(t.call(view), p.first) })
-			if mb := ownMemory(t.dir); mb > 0 {
+			if mb := memory(t.dir, false); mb > 0 {
 				t.record.add("Own memory after the "+p.size+" page", "MB", mb)
 			}
 		}
 	}
-}
-
-// ownMemory adds up the PSS of a contender's processes, without the browser's. Only Linux tells it.
-func ownMemory(dir string) (mb float64) {
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, p := range processes {
-		env, _ := os.ReadFile(p + "/environ")
-		program, _ := os.Readlink(p + "/exe")
-		if !strings.Contains(string(env), "BENCH_RUN="+dir+"\x00") || strings.Contains(program, "chrom") {
-			continue
-		}
-		rollup, _ := os.ReadFile(p + "/smaps_rollup")
-		_, after, _ := strings.Cut(string(rollup), "\nPss:")
-		var kb float64
-		if _, err := fmt.Sscan(after, &kb); err == nil {
-			mb += kb / 1024
-		}
-	}
-	return mb
 }
