@@ -115,6 +115,9 @@ func (c *Conn) route(data []byte) error {
 	handle, relay, done, failed := s.handle, s.relay, s.pending[m.ID], c.track(s, m)
 	if m.Method == "" {
 		delete(s.pending, m.ID)
+		if done == nil {
+			s.unanswered--
+		}
 	}
 	c.mu.Unlock()
 	failed()

@@ -17,14 +17,15 @@ const firstID = 1_500_000_000
 
 // Session is the browser itself or one attached target. Its fields are guarded by conn.mu.
 type Session struct {
-	conn     *Conn
-	id       string
-	parent   *Session
-	children map[*Session]bool
-	pending  map[int64]func([]byte, error)
-	handle   func(Event)
-	relay    func(Message)
-	err      error // why the session ended
+	conn       *Conn
+	id         string
+	parent     *Session
+	children   map[*Session]bool
+	pending    map[int64]func([]byte, error)
+	handle     func(Event)
+	relay      func(Message)
+	unanswered int   // forwarded commands
+	err        error // why the session ended
 }
 
 type reply struct {
@@ -112,7 +113,17 @@ func (s *Session) Relay(relay func(Message)) {
 
 // Forward sends someone else's command, whose reply goes to the relay. It waits while the browser does not read.
 func (s *Session) Forward(id int64, method string, params []byte) {
-	s.conn.flush(s.envelope(id, method, params))
+	message, c := s.envelope(id, method, params), s.conn
+	c.mu.Lock()
+	// A lone command is written at once. Those of a burst are gathered, which saves system calls on both sides.
+	gather := s.unanswered > 0 && len(c.queue) < 256 && len(message) < 4096
+	if s.unanswered++; gather {
+		c.enqueue(message)
+	}
+	c.mu.Unlock()
+	if !gather {
+		c.flush(message)
+	}
 }
 
 // Detach ends the session and leaves its target alone.

@@ -96,7 +96,17 @@ func (t *Tab) document(ctx context.Context, frame proto.FrameID, parent *documen
 	ctx, cancel := t.patience(ctx)
 	defer cancel()
 	commits := locked(t, func() int { return t.load.commits })
-	made, err := cdp.Do(ctx, s, cdppage.CreateIsolatedWorld, cdppage.CreateIsolatedWorldParams{FrameID: frame, WorldName: world})
+	making := cdp.Start(s, cdppage.CreateIsolatedWorld, cdppage.CreateIsolatedWorldParams{FrameID: frame, WorldName: world})
+	if parent == nil {
+		// Just after a navigation the browser is busy and each round trip slow, so these go along.
+		inDocument := cdp.Start(s, runtime.Evaluate, runtime.EvaluateParams{Expression: "document"})
+		inWindow := cdp.Start(s, runtime.Evaluate, runtime.EvaluateParams{Expression: "window"})
+		a, errA := inDocument.Wait(ctx)
+		if b, errB := inWindow.Wait(ctx); errA == nil && errB == nil {
+			d.pageDocument, d.pageWindow = a.Result.ObjectID, b.Result.ObjectID
+		}
+	}
+	made, err := making.Wait(ctx)
 	if err != nil {
 		return nil, d.failure(err)
 	}

@@ -43,6 +43,7 @@ type sight struct {
 	scrollY   int
 	screens   float64
 	budget    int
+	cut       bool // the page does not fit in a view
 	version   int  // changes with any mutation
 	wheeled   bool // the session has scrolled since
 }
@@ -180,7 +181,7 @@ func (t *Tab) show(s *sight) View {
 	lines := wrapped(s.lines, budget)
 	costs := t.Refs.costs(lines)
 	keep, all := nearest(lines, costs, budget)
-	if !all || s.partial {
+	if s.cut = !all || s.partial; s.cut {
 		keep, _ = nearest(lines, costs, budget-footer)
 	}
 	var out []string
@@ -259,7 +260,8 @@ func (t *Tab) Whole(ctx context.Context, target Target, offset, maxChars int) (v
 func (t *Tab) rebase(ctx context.Context, main *document) error {
 	s, err := t.look(ctx, main, query{Budget: ViewChars, View: true})
 	if err == nil {
-		s.shown = make([]bool, len(s.lines))
+		_, all := nearest(s.lines, t.Refs.costs(s.lines), ViewChars)
+		s.shown, s.cut = make([]bool, len(s.lines)), s.partial || !all
 		t.seen = s
 	}
 	return err

@@ -43,7 +43,10 @@ func (a *action) aim(ctx context.Context, main *document, target Target, purpose
 		return s, err
 	}
 	// What scrolling alone brings into view is not the action's doing.
-	if s.Scrolled && a.seen != nil && a.seen.main == main && a.seen.partial {
+	if s.Scrolled && a.seen != nil && a.seen.main == main && a.seen.cut {
+		if !a.seen.partial {
+			return s, main.call(ctx, "scrollY", nil, &a.seen.scrollY)
+		}
 		err = a.rebase(ctx, main)
 	}
 	return s, err

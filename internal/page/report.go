@@ -9,6 +9,11 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
+const (
+	farScroll = 250 // pixels
+	nearby    = 100
+)
+
 // NoChange is the text of a report that has nothing to say.
 const NoChange = "(no change)"
 
@@ -35,7 +40,7 @@ func (t *Tab) Report(ctx context.Context) (view View, err error) {
 			out = t.changes(before, now)
 		}
 		// A page of a single-page app is a navigation too; a filter that only rewrites the address is not.
-		if fresh || moved && (route(now.heading.URL) != route(before.heading.URL) || now.partial && now.scrollY != before.scrollY) ||
+		if fresh || moved && (route(now.heading.URL) != route(before.heading.URL) || before.cut && now.scrollY != before.scrollY) ||
 			len(strings.Join(out, "\n")) > ViewChars {
 			now.budget = ViewChars
 			view = t.show(now)
@@ -98,16 +103,17 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 	for i, key := range was {
 		known[key] = known[key] || before.shown[i]
 	}
-	now.shown = make([]bool, len(is))
+	now.shown, now.cut = make([]bool, len(is)), before.cut || now.partial
 	for i, key := range is {
 		now.shown[i] = known[key]
 	}
 
 	// After a scroll the two sights are of different places, and what counts is what has come into view.
-	if before.wheeled && (partial || slices.Contains(before.shown, false)) || partial && max(before.scrollY-now.scrollY, now.scrollY-before.scrollY) > now.margin/4 {
+	moved := before.wheeled || max(before.scrollY-now.scrollY, now.scrollY-before.scrollY) > farScroll
+	if moved && now.cut {
 		keep, _ := nearest(now.lines, t.Refs.costs(now.lines), ViewChars-footer)
 		for i, l := range now.lines {
-			if keep[i] && l.away <= now.margin/10 && !now.shown[i] {
+			if keep[i] && l.away <= nearby && !now.shown[i] {
 				now.shown[i] = true
 				out = append(out, t.Refs.render(l.doc, l.text))
 			}

@@ -23,7 +23,7 @@ const (
 // that it imports, into one block, where a name that is used twice is a syntax error.
 var script = sync.OnceValue(func() string {
 	imports := regexp.MustCompile(`(?ms)^import \{.*?\} from "\./(\w+\.js)";$`)
-	unneeded := regexp.MustCompile(`(?m)^export |^\s*//.*|^ +`)
+	unneeded := regexp.MustCompile(`(?m)^export |^\s*//.*|^\s*/\*\*(?:[^*]|\*[^/])*\*/$|^ +`)
 	var all strings.Builder
 	seen := map[string]bool{}
 	var paste func(name string)

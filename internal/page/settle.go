@@ -88,7 +88,6 @@ func (a *action) enter(ctx context.Context, deadline time.Time) error {
 	if err == nil {
 		a.documents = []*document{main}
 		main.start("begin", args{"loaded": true})
-		err = main.pageHandles(step)
 	}
 	if err = unlessLeft(err); err != nil {
 		return err

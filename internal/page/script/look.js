@@ -3,7 +3,7 @@
 import { missedAlerts } from "./alerts.js";
 import { clip, fold, holds, parentOf } from "./dom.js";
 import { isShown } from "./hidden.js";
-import { changes, suspects } from "./index.js";
+import { allRoots, changes, suspects } from "./index.js";
 import { FRAME } from "./lines.js";
 import { bindRows, CONTROL, currentEntry, quote } from "./refs.js";
 import { redact } from "./secrets.js";
@@ -54,11 +54,17 @@ function whole({ budget, target, find }) {
 
 /** @param {number} budget */
 function view(budget) {
+  const root = document.documentElement;
+  const upTo = (/** @type {number} */ limit) => Object.assign(new Walk(), { measured: true, budget: limit }).run(root);
+  // For a small page one walk is cheaper than working out what to skip, and it finds changes everywhere.
+  const few = allRoots().length === 1 && document.getElementsByTagName("*").length < 1000;
+  const small = few ? upTo(4 * budget) : null;
+  if (small && !small.partial) return small;
   const margin = innerHeight * Math.max(1.5, budget / 4000);
-  const near = Object.assign(new Walk(), { measured: true, margin }).run(document.documentElement);
-  if (!near.partial || near.out.size > budget) return near;
+  const near = Object.assign(new Walk(), { measured: true, margin }).run(root);
+  if (small || !near.partial || near.out.size > budget) return near;
   // A tall page may still have little enough text to be shown whole.
-  const all = Object.assign(new Walk(), { measured: true, budget }).run(document.documentElement);
+  const all = upTo(budget);
   return all.partial ? near : all;
 }
 

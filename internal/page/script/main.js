@@ -103,6 +103,8 @@ const calls = {
   /** @param {{frames: number[]}} options */
   veil: ({ frames }) => veil(frames.map(frameElement)),
 
+  scrollY: () => Math.round(scrollY),
+
   viewport() {
     const { scrollWidth, scrollHeight } = document.scrollingElement ?? document.documentElement;
     return {

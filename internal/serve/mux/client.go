@@ -45,6 +45,7 @@ type scope struct {
 type client struct {
 	access  *hub.Access
 	ws      *websocket.Conn
+	cork    *cork
 	ctx     context.Context
 	drop    context.CancelCauseFunc
 	wake    chan struct{}
@@ -147,6 +148,7 @@ func (c *client) write() {
 		batch := c.out
 		c.out = nil
 		c.mu.Unlock()
+		_ = c.cork.hold(true)
 		for i, message := range batch {
 			c.mu.Lock()
 			c.backlog -= len(message)
@@ -156,6 +158,9 @@ func (c *client) write() {
 				return
 			}
 			batch[i] = nil
+		}
+		if err := c.cork.hold(false); err != nil {
+			c.drop(err)
 		}
 	}
 	status := websocket.StatusGoingAway

@@ -115,7 +115,8 @@ func (q *request) socket(page target.ID) error {
 		return err
 	}
 	// The origin has been checked at the door.
-	if ws, err := websocket.Accept(q.w, q.r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err == nil {
+	q.c.cork = &cork{ResponseWriter: q.w}
+	if ws, err := websocket.Accept(q.c.cork, q.r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err == nil {
 		q.c.serve(ws)
 	}
 	return nil
