@@ -89,6 +89,12 @@ func TestAnAgentTakesNoFocus(t *testing.T) {
 	a.do("click", "target", a.ref("Name"), "button", "right")
 	has(t, a.do("scroll"), "scrolled down")
 	picture(t, a.call("take_screenshot"))
+	c := dial(t, h.url(t, "--ws"))
+	id, page := c.open(s.URL)
+	c.do(page, "Page.bringToFront")
+	c.do("", "Target.activateTarget", "targetId", id)
+	c.do("", "Target.createTarget", "url", s.URL, "background", false, "focus", true)
+	c.do(page, "Page.captureScreenshot")
 	undisturbed("the rest")
 	has(t, activeTab(), "First")
 

@@ -60,8 +60,10 @@ function note(records) {
       queue(unplaced, record.target);
       if (record.attributeName === "type" && /^password$/i.test(record.oldValue ?? "")) oncePassword.add(record.target);
     }
+    for (const node of record.removedNodes) if (node instanceof Element) tagged.clear();
     for (const node of record.addedNodes) {
       if (!(node instanceof Element)) continue;
+      tagged.clear();
       changes.grown = true;
       queue(unscanned, node);
       queue(unplaced, node.matches("style, link") ? document : node);
@@ -77,6 +79,7 @@ export const flushMutations = () => note(observer.takeRecords());
 export function watch(root) {
   if (roots.has(root)) return;
   roots.add(root);
+  tagged.clear();
   unscanned.add(root);
   if (root instanceof ShadowRoot) queue(unplaced, root.host);
   changes.grown = true;
@@ -139,6 +142,18 @@ export function allRoots() {
 
 /** @param {string} selector */
 export const queryAll = (selector) => allRoots().flatMap((root) => [...root.querySelectorAll(selector)]);
+
+/** The elements of some tag names, by their selector, until any element comes or goes. @type {Map<string, Element[]>} */
+const tagged = new Map();
+
+/** Like queryAll, for tag names alone. Every call needs these, and a search takes milliseconds on a large page.
+ * @param {string} tags */
+export function allTagged(tags) {
+  allRoots();
+  const found = tagged.get(tags) ?? queryAll(tags);
+  tagged.set(tags, found);
+  return found;
+}
 
 /** @param {Node} node */
 function place(node) {

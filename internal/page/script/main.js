@@ -5,7 +5,7 @@ import { fromFrame, throughFrame } from "./aim.js";
 import { forgetMemos, Refusal } from "./dom.js";
 import { expireExcuses } from "./excuses.js";
 import { isShown } from "./hidden.js";
-import { adoptClosed, changes, heard, queryAll, suspects } from "./index.js";
+import { adoptClosed, allTagged, changes, heard, suspects } from "./index.js";
 import { disarm, INPUT_EVENTS, onInput, tell } from "./landing.js";
 import { look } from "./look.js";
 import { accessibleName } from "./names.js";
@@ -59,7 +59,7 @@ const calls = {
 
   /** What the guard and the daemon need to know before anything is read or done. */
   survey() {
-    const frames = queryAll("iframe,frame").filter((el) => el.clientWidth > 1 && el.clientHeight > 1 && isShown(el));
+    const frames = allTagged("iframe,frame").filter((el) => el.clientWidth > 1 && el.clientHeight > 1 && isShown(el));
     const secret = secretFields(0).find(isShown);
     return {
       url: redact(location.href),

@@ -1,7 +1,7 @@
 // Fields whose values no agent may learn.
 
 import { labelsOf, memo, Refusal } from "./dom.js";
-import { oncePassword, queryAll } from "./index.js";
+import { allTagged, oncePassword } from "./index.js";
 
 /** Each kind, with the autocomplete tokens and the words of a name, id or label that give it away.
  * @type {[string, RegExp, RegExp][]} */
@@ -55,7 +55,7 @@ export function secretKind(el) {
 }
 
 export const secretFields = memo(() => {
-  const fields = /** @type {HTMLInputElement[]} */ (queryAll("input,textarea").filter((el) => secretKind(el)));
+  const fields = /** @type {HTMLInputElement[]} */ (allTagged("input,textarea").filter((el) => secretKind(el)));
   for (const { value } of fields) if (value.length >= 6 && known.size < 50) known.add(value);
   return fields;
 });
