@@ -166,10 +166,10 @@ func (c *Conn) flush(more ...[]byte) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	c.mu.Lock()
-	batch := append(c.queue, more...)
+	batch := c.queue
 	c.queue = nil
 	c.mu.Unlock()
-	if c.transport.Write(batch) != nil {
+	if c.transport.Write(append(batch, more...)) != nil {
 		c.Close()
 	}
 }

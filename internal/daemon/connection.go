@@ -34,12 +34,12 @@ func (s *server) serve(daemon context.Context, l *link) {
 		if l.receive(&req) != nil {
 			break
 		}
-		switch stop, ok := running.Load(req.ID); {
-		case req.Kind == "ping":
+		switch stop, ok := running.Load(req.ID); req.Kind {
+		case "ping":
 			s.hub.Ping()
 			_ = l.send(response{ID: pongID})
 			continue
-		case req.Kind == "cancel":
+		case "cancel":
 			if ok {
 				stop.(context.CancelFunc)()
 			}
