@@ -20,7 +20,7 @@ func TestTypingAnyText(t *testing.T) {
 		}
 		has(t, a.fill("Lines", "a\r\n\tb\r\n"), `value="a\n\tb\n"`)
 		has(t, a.fill("Rich", "a\r\nb"), `value="a\nb"`)
-		has(t, a.fill("Line", "a\r\n"), `value="a"`)
+		has(t, a.fill("Line", "a\r\nb\r\n"), "spaces for line breaks", `value="a b"`)
 		for _, name := range []string{"Line", "Rich"} {
 			has(t, a.do("type", "target", a.ref(name), "text", " more", "append", true), ` more"`)
 			lacks(t, a.fill(name, ""), "value=", ";")

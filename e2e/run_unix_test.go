@@ -52,5 +52,6 @@ func TestRun(t *testing.T) {
 	if err := os.Chmod(claude, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	has(t, h.must(t, "run", claude, "-p", "Hi"), `-p Hi --mcp-config {"mcpServers":{"tabmux":{`, `["mcp","--session","run-`)
+	has(t, h.must(t, "run", claude, "-p", "Hi"), `-p Hi --mcp-config {"mcpServers":{"tabmux":{`, `["mcp","--session","run:`)
+	has(t, h.cli(t, scratch, "open", "--session", "run:1", s.URL).stderr, "has ended")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -67,9 +68,7 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 	}
 	listener.SetUnlinkOnClose(false)
 	defer os.Remove(dir.Path(socketName))
-	if err := os.Chmod(dir.Path(socketName), 0o600); err != nil {
-		return errors.Join(err, listener.Close())
-	}
+	_ = os.Chmod(dir.Path(socketName), 0o600) // the folder keeps others out in any case
 	ready()
 	slog.Info("daemon started", "pid", os.Getpid(), "version", Version)
 
@@ -101,7 +100,7 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 		case <-ctx.Done():
 		case <-sweeps.C:
 			// Without its socket, nobody could ever reach the daemon to end it.
-			if _, err := os.Lstat(dir.Path(socketName)); s.hub.Sweep() || err != nil {
+			if _, err := os.Lstat(dir.Path(socketName)); s.hub.Sweep() || errors.Is(err, fs.ErrNotExist) {
 				cancel()
 			}
 		}

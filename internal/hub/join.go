@@ -3,11 +3,15 @@ package hub
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 )
+
+// heldPrefix starts the name of the session of a `tabmux run`.
+const heldPrefix = "run:"
 
 // Guest is who joins a session.
 type Guest struct {
@@ -30,6 +34,10 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 		s.connections++
 		return s, nil
 	}
+	if strings.HasPrefix(g.Session, heldPrefix) {
+		// Its browser may have been a private one, and another would have other logins.
+		return nil, fault.New(fault.BrowserLost, "the session of this `tabmux run` has ended; run the command again")
+	}
 	var b *browser
 	key := privatePrefix + g.WorkDir + "\x00" + g.Session
 	if g.Private == nil {
@@ -51,6 +59,9 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 		}
 		if !s.lasting {
 			s.name = cmp.Or(g.Door, "mcp") + "-" + strconv.Itoa(cmp.Or(g.PID, s.number))
+			if s.held {
+				s.name = heldPrefix + strconv.Itoa(g.PID)
+			}
 			if h.sessions["#"+s.name] != nil {
 				s.name += "-" + strconv.Itoa(s.number)
 			}

@@ -95,7 +95,10 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 			err = s.doc.call(ctx, "setWhole", args{"text": in.Text}, nil)
 		} else {
 			if s.Kind == "line" {
-				in.Text = strings.ReplaceAll(strings.TrimRight(in.Text, "\n"), "\n", " ") // a break would send the form
+				// A line break would send the form.
+				if in.Text = strings.TrimRight(in.Text, "\n"); strings.Contains(in.Text, "\n") {
+					in.Text, did = strings.ReplaceAll(in.Text, "\n", " "), did+" with spaces for line breaks"
+				}
 			}
 			expected = args{"text": in.Text, "append": in.Append}
 			err = a.enterText(ctx, s, in)
@@ -110,6 +113,7 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 		if remark.lost && in.Submit {
 			return fault.New(fault.NotAccepted, "%s%s. Enter was not pressed", did, remark.text)
 		}
+		typed := did
 		if did += remark.text; !in.Submit {
 			return nil
 		}
@@ -119,7 +123,7 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 		}); err != nil {
 			return err
 		}
-		did, a.delivered = "typed "+target.String()+" and pressed Enter"+remark.text, true
+		did, a.delivered = typed+" and pressed Enter"+remark.text, true
 		return a.settle(ctx, true)
 	})
 	return did, err
