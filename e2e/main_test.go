@@ -86,6 +86,12 @@ func newHome(t *testing.T, env ...string) *home {
 		if out, err := h.command(scratch, "shutdown").CombinedOutput(); err != nil {
 			t.Errorf("shutdown: %v: %s", err, out)
 		}
+		if crash, _ := os.ReadFile(filepath.Join(h.dir, "crash.log")); len(crash) > 0 {
+			t.Errorf("the daemon crashed: %.3000s", crash)
+		}
+		if log, _ := os.ReadFile(filepath.Join(h.dir, "daemon.log")); t.Failed() {
+			t.Logf("the end of the daemon's log:\n%s", log[max(0, len(log)-1000):])
+		}
 	})
 	return h
 }

@@ -182,7 +182,7 @@ func TestABrokenBrowserIsNotStartedInALoop(t *testing.T) {
 	for range 20 {
 		has(t, bodyOf(get(t, url+"/json/version")), "launch_failed", "libnss3 is missing")
 	}
-	if starts := len(check(os.ReadFile(log))); starts > 3 {
+	if starts := len(check(os.ReadFile(log))); starts > 4 {
 		t.Errorf("it was started %d times", starts)
 	}
 }

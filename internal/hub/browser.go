@@ -27,13 +27,14 @@ type browser struct {
 	name string
 	turn turn // held while Chrome starts or stops
 
-	config  state.Browser
-	launch  chrome.Settings // of the last launch
-	running *instance
-	pinned  bool     // by `tabmux start`, until it is stopped
-	lessee  *Session // of a private browser
-	failure error    // of the last launch
-	failed  time.Time
+	config   state.Browser
+	launch   chrome.Settings // of the last launch
+	running  *instance
+	pinned   bool     // by `tabmux start`, until it is stopped
+	lessee   *Session // of a private browser
+	failure  error    // of the last launch
+	failed   time.Time
+	failures int // in a row
 }
 
 func (b *browser) profile(config state.Browser) chrome.Profile {
@@ -80,7 +81,7 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*inst
 		return nil, fault.New(fault.NotFound, "the browser %q has been removed; start this session again on another", b.name)
 	case h.ctx.Err() != nil:
 		return nil, fault.New(fault.BrowserLost, "tabmux is shutting down; call again")
-	case time.Since(b.failed) < failureHold && reflect.DeepEqual(settings, b.launch):
+	case b.failures > 1 && time.Since(b.failed) < failureHold && reflect.DeepEqual(settings, b.launch):
 		return nil, b.failure
 	}
 	h.jobs.Go(page.Warm)
@@ -88,10 +89,11 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*inst
 	process, err := chrome.Launch(h.ctx, settings, b.profile(config))
 	if b.launch = settings; err != nil {
 		if fault.Is(err, fault.LaunchFailed) {
-			b.failure, b.failed = err, time.Now()
+			b.failure, b.failed, b.failures = err, time.Now(), b.failures+1
 		}
 		return nil, err
 	}
+	b.failures = 0
 	slog.Info("browser started", "name", b.name, "pid", process.PID(), "product", process.Product)
 	r = b.newInstance(process, settings.Headless)
 	h.mu.Lock()

@@ -95,7 +95,11 @@ func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, err
 	if err != nil {
 		return nil, err
 	}
-	return t, t.AwaitReady(ctx)
+	if err := t.AwaitReady(ctx); err != nil {
+		_ = r.close(r.hub.ctx, t)
+		return nil, fault.New(fault.BrowserLost, "the new tab's page crashed or did not start; call again")
+	}
+	return t, nil
 }
 
 func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {

@@ -132,7 +132,8 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 		a := t.newAction()
 		limited, cancel := context.WithTimeout(ctx, navigateLimit)
 		defer cancel()
-		err := t.startNavigation(limited, where)
+		commits := a.commits
+		newDocument, err := t.startNavigation(limited, where)
 		if err != nil && limited.Err() != nil && t.OpenDialog() == nil {
 			cdp.Start(t.session, cdppage.StopLoading, proto.Empty{})
 			if ctx.Err() == nil {
@@ -143,7 +144,10 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 			return err
 		}
 		t.Forget()
-		return a.settle(ctx, false)
+		if err := a.settle(ctx, false); err != nil || !newDocument || locked(t, func() bool { return t.navigating() || t.load.commits != commits }) {
+			return err
+		}
+		return fault.New(fault.BrowserLost, "the page of %s ended before it showed; navigate again", Plain(where, 200))
 	})
 	if fault.Is(err, fault.DialogOpen) {
 		return nil // the report names it
@@ -151,40 +155,41 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 	return err
 }
 
-func (t *Tab) startNavigation(ctx context.Context, where string) error {
+// startNavigation reports whether a new document is sure to follow.
+func (t *Tab) startNavigation(ctx context.Context, where string) (newDocument bool, err error) {
 	step := map[string]int64{"back": -1, "forward": 1}[where]
 	if where == "reload" {
 		t.Expect(navigation, commitLimit)
 		_, err := cdp.Do(ctx, t.session, cdppage.Reload, cdppage.ReloadParams{})
-		return err
+		return false, err
 	}
 	if step != 0 {
 		history, err := cdp.Do(ctx, t.session, cdppage.GetNavigationHistory, proto.Empty{})
 		if err != nil {
-			return err
+			return false, err
 		}
 		to := history.CurrentIndex + step
 		if to < 0 || to >= int64(len(history.Entries)) {
-			return fault.New(fault.Navigation, "%s has no page to go %s to; navigate to an address", t.ID, where)
+			return false, fault.New(fault.Navigation, "%s has no page to go %s to; navigate to an address", t.ID, where)
 		}
 		t.Expect(navigation, commitLimit)
 		_, err = cdp.Do(ctx, t.session, cdppage.NavigateToHistoryEntry, cdppage.NavigateToHistoryEntryParams{EntryID: history.Entries[to].ID})
-		return err
+		return false, err
 	}
 	r, err := t.startLoading(where, "").Wait(ctx)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
-		return fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", quote(where, 200))
+		return false, fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", quote(where, 200))
 	}
 	switch {
 	case err != nil:
-		return err
+		return false, err
 	case r.IsDownload:
 		t.Expect(Download, navigationStart)
 	case r.ErrorText != "":
 		t.Notes()
-		return fault.New(fault.Navigation, "%s could not be opened (%s); %s", Plain(where, 200), r.ErrorText, advice(r.ErrorText))
+		return false, fault.New(fault.Navigation, "%s could not be opened (%s); %s", Plain(where, 200), r.ErrorText, advice(r.ErrorText))
 	}
-	return nil
+	return r.LoaderID != "" && !r.IsDownload, nil
 }
 
 func advice(netError string) string {

@@ -111,8 +111,10 @@ func (t *Tab) prepare(s *cdp.Session) cdp.Pending[proto.Empty] {
 // AwaitReady must be called once before a new tab is navigated: a navigation that overtakes the set-up crashes
 // the renderer.
 func (t *Tab) AwaitReady(ctx context.Context) error {
-	_, err := t.prepared.Wait(ctx)
-	return err
+	return t.work(ctx, func(ctx context.Context) error {
+		_, err := t.prepared.Wait(ctx)
+		return err
+	})
 }
 
 func (t *Tab) mainFrame() proto.FrameID { return proto.FrameID(t.Target) }
