@@ -38,7 +38,7 @@ func peerSays(t *testing.T, server []string, calls ...[]any) (replies string) {
 
 func TestUnchangedClientsAtOnce(t *testing.T) {
 	h := newHome(t)
-	s := pages(t, `<button onclick="report(location.search)">Report</button><a href=/framed target=_blank>Popup</a><a href="data:,content" download=a.txt>Save</a>
+	s := pages(t, `<button onclick="report(location.search)">Report</button><a href=/framed target=_blank>Popup</a><a href="data:,content" download=a.txt>Save</a><a href=/framed?plain>Plain</a>
 		<iframe id=f></iframe><script>$('f').src = other('/framed'); window.worker = new Worker('/w.js')</script>`,
 		"/framed", "<input>", "/w.js", "", "/enter", `<script>document.cookie = 'session=1'</script>Private words`)
 	a := h.agent(t)
@@ -238,6 +238,31 @@ func TestAStalledClientStallsNobody(t *testing.T) {
 	has(t, a.do("navigate", "url", "reload"), "Loaded")
 	has(t, a.do("tabs", "action", "new", "url", s.URL), "Loaded")
 	eventually(t, "both are dropped", func() bool { return strings.Contains(bodyOf(get(t, h.url(t)+"/proxy/status")), `"clients": 0`) })
+}
+
+func TestAServiceWorkerServesEveryone(t *testing.T) {
+	h := newHome(t)
+	s := pages(t, `<p id=p></p><script>navigator.serviceWorker.register('/sw.js'); navigator.serviceWorker.ready.then(() => $('p').textContent = 'Ready')</script>`, "/data", "real")
+	s.mux.HandleFunc("/sw.js", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		_, _ = fmt.Fprint(w, `onfetch = e => e.respondWith(fetch(e.request))`)
+	})
+	a := h.agent(t)
+	for range 2 {
+		bystander := dial(t, h.url(t, "--ws"))
+		bystander.do("", "Target.setAutoAttach", "autoAttach", true, "waitForDebuggerOnStart", true, "flatten", true)
+		a.do("navigate", "url", s.URL)
+		a.do("wait_for", "text", "Ready")
+		h.must(t, "stop")
+	}
+	c := dial(t, h.url(t, "--ws"))
+	_, page := c.open(s.URL)
+	c.do(page, "Target.setAutoAttach", "autoAttach", true, "waitForDebuggerOnStart", false, "flatten", true)
+	worker := regexp.MustCompile(`"sessionId":"(\w+)","targetInfo":\{[^}]*"service_worker"`)
+	eventually(t, "the worker is attached", func() bool { c.eval(page, "1"); return worker.MatchString(c.heard.String()) })
+	c.do(worker.FindStringSubmatch(c.heard.String())[1], "Fetch.enable")
+	has(t, a.do("navigate", "url", s.URL+"/data"), "real")
+	lacks(t, c.heard.String(), "/data")
 }
 
 func TestAHugeReplyPasses(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,8 @@ func (h *home) processes(text string) (pids []int) {
 	return pids
 }
 
+var clearError = regexp.MustCompile(`^(browser_lost|launch_failed|navigation_failed): `)
+
 func signal(pid int, s syscall.Signal) { _ = syscall.Kill(pid, s) }
 
 func TestRandomKills(t *testing.T) {
@@ -53,7 +56,7 @@ func TestRandomKills(t *testing.T) {
 				if err != nil {
 					return
 				}
-				if text := result.Content[0].(*sdk.TextContent).Text; result.IsError && !strings.HasPrefix(text, "browser_lost: ") && !strings.HasPrefix(text, "launch_failed: ") {
+				if text := result.Content[0].(*sdk.TextContent).Text; result.IsError && !clearError.MatchString(text) {
 					t.Errorf("round %d gave an unclear error: %s", round, text)
 				}
 			}

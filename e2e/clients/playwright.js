@@ -24,6 +24,11 @@ const [download] = await Promise.all([page.waitForEvent("download"), page.getByT
 assert.equal(readFileSync(await download.path(), "utf8"), "content");
 assert.ok((await page.screenshot()).length > 1000);
 assert.equal(context.pages().length, 2);
+const [stray] = await Promise.all([
+  context.waitForEvent("page"),
+  page.getByText("Plain").click({ modifiers: ["ControlOrMeta"] }),
+]);
+await stray.waitForURL(/plain/);
 await assert.rejects(context.clearCookies(), /others share/);
 
 const own = await browser.newContext();

@@ -16,4 +16,6 @@ await popup.waitForSelector("input");
 assert.ok((await page.screenshot()).length > 1000);
 assert.equal((await browser.pages()).length, 2);
 await popup.close();
+await (await browser.target().createCDPSession()).send("Browser.getVersion");
+await assert.rejects(page.tracing.start(), /all-tabs/);
 await browser.close();

@@ -131,6 +131,12 @@ func (s *Session) Detach() {
 	Start(s.parent, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID()})
 }
 
+// Release lets a target that waits for a debugger run, and then detaches. A service worker would stay stopped
+// if the detach overtook the answer.
+func (s *Session) Release() {
+	s.Then("Runtime.runIfWaitingForDebugger", proto.Empty{}, func([]byte, error) { s.Detach() })
+}
+
 // Pending is a command that has been sent. It need not be waited for.
 type Pending[R any] struct {
 	method string

@@ -113,6 +113,16 @@ func (a *Access) Opening() (claim func(target.ID), err error) {
 	}, nil
 }
 
+// ExpectStray is called before a click that may open a tab which names no opener.
+func (a *Access) ExpectStray() {
+	a.hub.mu.Lock()
+	defer a.hub.mu.Unlock()
+	a.clicker, a.clicked = a.session, time.Now()
+}
+
+// AllTabs reports whether the client may see every tab.
+func (a *Access) AllTabs() bool { return a.all }
+
 // adoptRaw needs hub.mu.
 func (r *instance) adoptRaw(s *Session, id target.ID, link *cdp.Session) {
 	r.raw[id] = &rawTab{s, link}

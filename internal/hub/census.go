@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
@@ -113,6 +114,8 @@ func (r *instance) relation(s *Session, info *target.Info) Relation {
 		}
 	case info.Type == "page" && r.raw[info.TargetID] == nil && r.tabs[info.TargetID] == nil && owned(info.OpenerID):
 		return Own // a popup that the hub has not heard of yet
+	case info.Type == "page" && r.raw[info.TargetID] == nil && r.tabs[info.TargetID] == nil && r.clicker == s && time.Since(r.clicked) < strayLimit:
+		return Undecided
 	case info.ParentID != "":
 		return r.relation(s, r.census.infos[info.ParentID])
 	}

@@ -32,6 +32,8 @@ type instance struct {
 	census    *census
 	opening   int                        // Target.createTarget calls that are on their way
 	unclaimed map[target.ID]*cdp.Session // new pages that may be theirs
+	clicker   *Session                   // the last to click in a way that opens a tab without an opener
+	clicked   time.Time
 	downloads map[string]*download
 	lastUsed  time.Time
 	stopping  bool

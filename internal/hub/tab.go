@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	proto "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"tabmux/internal/cdp"
@@ -20,6 +18,7 @@ import (
 
 const (
 	maxTabs    = 500 // for one session
+	strayLimit = 500 * time.Millisecond
 	closeLimit = 5 * time.Second
 )
 
@@ -59,13 +58,19 @@ func (r *instance) attached(e *target.EventAttachedToTarget) {
 	case r.opening > 0:
 		r.unclaimed[e.TargetInfo.TargetID] = link
 	default:
-		letGo(link)
+		r.adoptStray(e.TargetInfo.TargetID, link)
 	}
 }
 
-func letGo(link *cdp.Session) {
-	cdp.Start(link, runtime.RunIfWaitingForDebugger, proto.Empty{})
-	link.Detach()
+// adoptStray gives a page without an opener to the CDP client that has just Ctrl-clicked, or else lets it go. It
+// needs hub.mu.
+func (r *instance) adoptStray(id target.ID, link *cdp.Session) {
+	if time.Since(r.clicked) < strayLimit {
+		r.adoptRaw(r.clicker, id, link)
+		r.clicked = time.Time{}
+	} else {
+		link.Release()
+	}
 }
 
 // adopt needs hub.mu.
@@ -133,8 +138,8 @@ func (r *instance) endOpening(id target.ID) *cdp.Session {
 	link := r.unclaimed[id]
 	delete(r.unclaimed, id)
 	if r.opening--; r.opening == 0 {
-		for _, other := range r.unclaimed {
-			letGo(other)
+		for stray, other := range r.unclaimed {
+			r.adoptStray(stray, other)
 		}
 		clear(r.unclaimed)
 	}

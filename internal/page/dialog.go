@@ -2,6 +2,7 @@ package page
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -108,5 +109,8 @@ func (t *Tab) closeDialog(ctx context.Context, d *Dialog, accept bool, text stri
 			t.dropDialog()
 		}
 	})
+	if _, refused := errors.AsType[*cdp.Error](err); refused {
+		return fault.New(fault.NotAccepted, "someone else has just answered the dialog; take a snapshot")
+	}
 	return err
 }

@@ -71,8 +71,7 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 func (t *Tab) attached(child *cdp.Session, info *target.Info) {
 	if info.Type != "iframe" {
 		t.Done(string(info.TargetID)) // the request for a worker's script, which ends in the worker
-		cdp.Start(child, runtime.RunIfWaitingForDebugger, proto.Empty{})
-		child.Detach()
+		child.Release()
 		return
 	}
 	t.update(func() {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -118,13 +119,13 @@ func (t *Tab) startLoading(url, referrer string) cdp.Pending[cdppage.NavigateRes
 // Navigate opens an address, or goes "back", "forward" or to a "reload". It works on any page.
 func (t *Tab) Navigate(ctx context.Context, where string) error {
 	if d := t.OpenDialog(); d != nil {
-		if err := t.closeDialog(ctx, d, false, ""); err != nil {
+		if err := t.closeDialog(ctx, d, false, ""); err != nil && !fault.Is(err, fault.NotAccepted) {
 			return err
 		}
 	}
 	t.update(func() {
-		if fault.Is(t.ended, fault.BrowserLost) {
-			t.ended, t.crashTold = nil, false
+		if t.crashTold = false; fault.Is(t.ended, fault.BrowserLost) {
+			t.ended = nil
 		}
 	})
 	defer t.track()()
@@ -132,7 +133,6 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 		a := t.newAction()
 		limited, cancel := context.WithTimeout(ctx, navigateLimit)
 		defer cancel()
-		commits := a.commits
 		newDocument, err := t.startNavigation(limited, where)
 		if err != nil && limited.Err() != nil && t.OpenDialog() == nil {
 			cdp.Start(t.session, cdppage.StopLoading, proto.Empty{})
@@ -144,10 +144,11 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 			return err
 		}
 		t.Forget()
-		if err := a.settle(ctx, false); err != nil || !newDocument || locked(t, func() bool { return t.navigating() || t.load.commits != commits }) {
-			return err
+		// Chrome answers before the commit, and the end of the last page's loading may come in between.
+		if shown, err := t.await(ctx, timeIn(commitLimit), func() bool { return !newDocument || t.load.commits != a.commits }); !shown {
+			return cmp.Or(err, fault.New(fault.BrowserLost, "the page of %s ended before it showed; navigate again", Plain(where, 200)))
 		}
-		return fault.New(fault.BrowserLost, "the page of %s ended before it showed; navigate again", Plain(where, 200))
+		return a.settle(ctx, false)
 	})
 	if fault.Is(err, fault.DialogOpen) {
 		return nil // the report names it

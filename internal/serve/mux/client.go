@@ -37,6 +37,7 @@ type scope struct {
 	parent  string
 	browser bool // it is browser-level
 	tab     bool // it holds a page
+	worker  bool // a service worker or a shared worker
 	shared  bool // others depend on its target
 	context proto.BrowserContextID
 }
@@ -75,7 +76,12 @@ func (c *client) open(page target.ID) error {
 	if err != nil {
 		return err
 	}
+	self, err := cdp.Do(c.ctx, home, target.GetTargetInfo, target.GetTargetInfoParams{})
+	if err != nil {
+		return err
+	}
 	c.mu.Lock()
+	c.seen[self.TargetInfo.TargetID] = true // Puppeteer looks for the browser among the targets
 	c.home, c.root = home, string(home.ID())
 	c.scopes[c.root] = &scope{Session: home, browser: true}
 	c.mu.Unlock()

@@ -67,7 +67,7 @@ func (c *client) command(data []byte) {
 		cmd.answer(nil, &cdp.Error{Code: codeNoSession, Message: "Session with given id not found."})
 		return
 	}
-	check := ruleFor(cmd.Method, cmd.to.browser)
+	check := ruleFor(cmd.Method, cmd.to)
 	if check == nil {
 		cmd.forward()
 		return
@@ -89,13 +89,15 @@ func (c *client) command(data []byte) {
 var browserWide = strings.Fields("Browser Target Storage Extensions SystemInfo Tethering PWA Cast BluetoothEmulation")
 
 // ruleFor returns nil for a command that concerns only its own page. At the browser's level, unknown means refused.
-func ruleFor(method string, browserLevel bool) rule {
-	if check := rules[method]; check != nil {
-		return check
-	}
+func ruleFor(method string, to *scope) rule {
 	domain, name, _ := strings.Cut(method, ".")
 	switch {
-	case browserLevel || domain != "Storage" && slices.Contains(browserWide, domain):
+	case rules[method] != nil:
+		return rules[method]
+	case to.worker && to.shared && (domain == "Fetch" || domain == "Network" || domain == "Emulation"):
+		// Clients set up every worker in passing, and this one carries other clients' requests.
+		return acknowledged
+	case to.browser || domain != "Storage" && slices.Contains(browserWide, domain):
 		return unoffered
 	case domain != "Storage":
 		return nil

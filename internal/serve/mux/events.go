@@ -2,6 +2,7 @@ package mux
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -34,7 +35,7 @@ func (c *client) relay(m cdp.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	from := c.scopes[m.Session]
-	aboutTargets := len(m.Method) > 7 && m.Method[:7] == "Target."
+	aboutTargets := strings.HasPrefix(m.Method, "Target.")
 	switch {
 	case from == nil && len(c.held) == 0:
 		c.noteEnd(m)
@@ -108,7 +109,7 @@ func (c *client) release() {
 // decide handles one message, unless it must wait. It needs c.mu.
 func (c *client) decide(from *scope, m heldMessage) bool {
 	var e targetEvent
-	if len(m.Method) < 7 || m.Method[:7] != "Target." || cdp.Decode(m.Params(), &e) != nil {
+	if !strings.HasPrefix(m.Method, "Target.") || cdp.Decode(m.Params(), &e) != nil {
 		c.pass(m.Message)
 		return true
 	}
@@ -146,21 +147,23 @@ func (c *client) decide(from *scope, m heldMessage) bool {
 		relation = hub.Shared
 	}
 	child := from.Child(target.SessionID(e.Session))
-	if attached && relation != hub.Own && e.Waiting {
-		// Nobody else's page waits for this client.
-		cdp.Start(child, runtime.RunIfWaitingForDebugger, proto.Empty{})
-	}
 	if relation < hub.Shared {
-		if attached {
+		if attached && e.Waiting {
+			child.Release()
+		} else if attached {
 			child.Detach()
 		}
 		return true
+	}
+	if attached && relation == hub.Shared && e.Waiting {
+		// Nobody else's page waits for this client.
+		cdp.Start(child, runtime.RunIfWaitingForDebugger, proto.Empty{})
 	}
 	c.seen[e.Info.TargetID] = true
 	if attached {
 		c.scopes[e.Session] = &scope{
 			Session: child, parent: m.Session, browser: e.Info.Type == "browser", tab: e.Info.Type == "tab",
-			shared: relation == hub.Shared, context: e.Info.BrowserContextID,
+			shared: relation == hub.Shared, worker: strings.HasSuffix(e.Info.Type, "_worker"), context: e.Info.BrowserContextID,
 		}
 	}
 	c.pass(m.Message)

@@ -43,6 +43,8 @@ func init() {
 		{"Browser.cancelDownload", cancelDownload},
 		{"Browser.close", disconnect},
 		{"Page.navigate", navigate},
+		{"Input.dispatchMouseEvent", mouse},
+		{"Tracing.start", trace},
 	} {
 		for method := range strings.FieldsSeq(group.methods) {
 			rules[method] = group.check
@@ -90,7 +92,7 @@ func acknowledged(cmd *command) error {
 }
 
 func unoffered(cmd *command) error {
-	return &cdp.Error{Code: codeNoMethod, Message: "'" + cmd.Method + "' wasn't found: tabmux offers no command that reaches other clients' tabs"}
+	return &cdp.Error{Code: codeNoMethod, Message: "'" + cmd.Method + "' wasn't found: tabmux offers no command on the whole browser or its window, which others share"}
 }
 
 func (cmd *command) ifOwn(context proto.BrowserContextID) error {
@@ -141,6 +143,21 @@ func checkAddress(address string) error {
 func navigate(cmd *command) error {
 	if err := checkAddress(cmd.text("url")); err != nil {
 		return err
+	}
+	return allowed(cmd)
+}
+
+func mouse(cmd *command) error {
+	held := string(cmd.fields["modifiers"])
+	if cmd.text("type") == "mouseReleased" && (cmd.text("button") == "middle" || held != "" && held != "0") {
+		cmd.client.access.ExpectStray()
+	}
+	return allowed(cmd)
+}
+
+func trace(cmd *command) error {
+	if !cmd.client.access.AllTabs() {
+		return refuse("a trace records every tab of the browser; connect with the URL of `tabmux url --all-tabs`")
 	}
 	return allowed(cmd)
 }
