@@ -70,8 +70,8 @@ func TestRandomKills(t *testing.T) {
 		work.Wait()
 		if victim == "mcp" {
 			_ = a.Close()
-			if !within(5*time.Second, func() bool { return len(h.processes("--user-data-dir")) == 0 }) {
-				t.Fatalf("round %d left a browser behind", round)
+			if !within(5*time.Second, func() bool { return len(h.browser(t, "private-").Sessions)+len(h.processes("--user-data-dir")) == 0 }) {
+				t.Fatalf("round %d left a lease or a browser behind", round)
 			}
 			a = h.agentIn(t, dir, "--private")
 		}
