@@ -3,10 +3,7 @@ package daemon
 import (
 	"fmt"
 	"os"
-	"strings"
 	"time"
-
-	"github.com/natefinch/atomic"
 
 	"tabmux/internal/state"
 	"tabmux/internal/vitals"
@@ -17,7 +14,7 @@ import (
 const identityName = "daemon.pid"
 
 func writeIdentity(dir state.Dir) error {
-	return atomic.WriteFile(dir.Path(identityName), strings.NewReader(fmt.Sprintln(os.Getpid(), vitals.Born(os.Getpid()))))
+	return os.WriteFile(dir.Path(identityName), fmt.Appendln(nil, os.Getpid(), vitals.Born(os.Getpid())), 0o600)
 }
 
 // identify returns the daemon's process id, or 0 if that now names another process.

@@ -14,7 +14,6 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
-	"tabmux/internal/page"
 	"tabmux/internal/state"
 )
 
@@ -84,7 +83,6 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*inst
 	case b.failures > 1 && time.Since(b.failed) < failureHold && reflect.DeepEqual(settings, b.launch):
 		return nil, b.failure
 	}
-	h.jobs.Go(page.Warm)
 	// A cancelled call must not kill a Chrome that the next call wants.
 	process, err := chrome.Launch(h.ctx, settings, b.profile(config))
 	if b.launch = settings; err != nil {
