@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,8 +41,10 @@ func newDesktop(t *testing.T) desktop {
 	out := check(server.StdoutPipe())
 	d.start(server)
 	d.env += ":" + strings.TrimSpace(check(bufio.NewReader(out).ReadString('\n')))
-	d.start(exec.Command("openbox"))
-	eventually(t, "the window manager starts", func() bool { return strings.Contains(d.run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK"), "window id") })
+	// Openbox announces itself before it handles windows, and runs this once it does.
+	ready := filepath.Join(t.TempDir(), "ready")
+	d.start(exec.Command("openbox", "--startup", "touch "+ready))
+	eventually(t, "the window manager starts", func() bool { _, err := os.Stat(ready); return err == nil })
 	return d
 }
 
@@ -50,7 +53,10 @@ func (d desktop) focusedWindow() string { return d.run("xdotool", "getactivewind
 func TestAnAgentTakesNoFocus(t *testing.T) {
 	d := newDesktop(t)
 	d.start(exec.Command("xev", "-name", "Editor"))
-	eventually(t, "the person's window has the focus", func() bool { return d.focusedWindow() == "Editor" })
+	eventually(t, "the person's window has the focus", func() bool {
+		d.run("xdotool", "search", "--name", "^Editor$", "windowmap", "windowactivate")
+		return d.focusedWindow() == "Editor"
+	})
 	s := pages(t, `<input aria-label=Name><select aria-label=Pet><option>Cat</select><a href=/new?link target=_blank>Link</a>
 		<button onclick="window.open('/new?script')">Script</button><button onclick="alert('Hi')">Alert</button><input type=file aria-label=File>
 		<a href="data:,x" download=x.txt>Save</a><button onclick="window.focus(); report(document.hasFocus() + ' ' + document.visibilityState)">Focus</button>
