@@ -27,8 +27,8 @@ func (d desktop) start(cmd *exec.Cmd) {
 	})
 }
 
-func (d desktop) run(program string, args ...string) string {
-	cmd := exec.Command(program, args...)
+func (d desktop) xdotool(args ...string) string {
+	cmd := exec.Command("xdotool", args...)
 	cmd.Env = append(os.Environ(), d.env)
 	out, _ := cmd.Output()
 	return strings.TrimSpace(string(out))
@@ -48,13 +48,13 @@ func newDesktop(t *testing.T) desktop {
 	return d
 }
 
-func (d desktop) focusedWindow() string { return d.run("xdotool", "getactivewindow", "getwindowname") }
+func (d desktop) focusedWindow() string { return d.xdotool("getactivewindow", "getwindowname") }
 
 func TestAnAgentTakesNoFocus(t *testing.T) {
 	d := newDesktop(t)
 	d.start(exec.Command("xev", "-name", "Editor"))
 	eventually(t, "the person's window has the focus", func() bool {
-		d.run("xdotool", "search", "--name", "^Editor$", "windowmap", "windowactivate")
+		d.xdotool("search", "--name", "^Editor$", "windowmap", "windowactivate")
 		return d.focusedWindow() == "Editor"
 	})
 	s := pages(t, `<input aria-label=Name><select aria-label=Pet><option>Cat</select><a href=/new?link target=_blank>Link</a>
@@ -70,13 +70,13 @@ func TestAnAgentTakesNoFocus(t *testing.T) {
 	a := h.agent(t)
 	a.do("navigate", "url", s.URL+"/first")
 	equal(t, h.status(t).Browsers[0].Headless, false)
-	activeTab := func() string { return d.run("xdotool", "search", "--name", "^(First|Test) - ", "getwindowname") }
+	activeTab := func() string { return d.xdotool("search", "--name", "^(First|Test) - ", "getwindowname") }
 	eventually(t, "Chrome has a window", func() bool { return strings.HasPrefix(activeTab(), "First") })
 	undisturbed := func(by string) {
 		t.Helper()
 		if got := d.focusedWindow(); got != "Editor" {
 			t.Errorf("after %s the focus is in %q", by, got)
-			d.run("xdotool", "search", "--name", "^Editor$", "windowactivate", "--sync")
+			d.xdotool("search", "--name", "^Editor$", "windowactivate", "--sync")
 		}
 	}
 	undisturbed("the launch")
@@ -114,14 +114,14 @@ func TestTabsThatThePersonMayWantStayOpen(t *testing.T) {
 	a := h.agent(t)
 	a.do("navigate", "url", s.URL)
 	eventually(t, "the person turns to the window", func() bool {
-		d.run("xdotool", "search", "--name", "^Draft - ", "windowactivate", "--sync", "mousemove", "--window", "%1", "400", "500", "click", "1")
+		d.xdotool("search", "--name", "^Draft - ", "windowactivate", "--sync", "mousemove", "--window", "%1", "400", "500", "click", "1")
 		return strings.HasPrefix(d.focusedWindow(), "Draft - ")
 	})
 	a.do("click", "target", "input")
-	d.run("xdotool", "type", "x")
+	d.xdotool("type", "x")
 	s.got(t, "x")
 	has(t, a.do("close"), "closed 0 tabs", "left open for the person")
-	d.run("xdotool", "type", "y")
+	d.xdotool("type", "y")
 	s.got(t, "x", "xy")
 	equal(t, a.do("tabs"), "no tab is open")
 }
