@@ -155,7 +155,7 @@ func TestACrashedPageIsToldOnce(t *testing.T) {
 	}
 	a.fails("browser_lost", "snapshot")
 	has(t, a.do("snapshot"), "about:blank")
-	has(t, a.do("navigate", "url", "back"), "Page")
+	has(t, a.do("navigate", "url", s.URL), "Page")
 }
 
 func TestMCPExitsWithItsStdin(t *testing.T) {

@@ -63,7 +63,7 @@ func NewConn(t Transport) *Conn {
 // Root is the browser-level session that the connection starts with.
 func (c *Conn) Root() *Session { return c.root }
 
-// Done is closed once the connection has ended and every pending call has failed.
+// Done is closed once the connection has ended.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Heard counts the messages that have come.
@@ -92,9 +92,9 @@ func (c *Conn) read() {
 			c.Close()
 			c.mu.Lock()
 			failed := c.root.end(fmt.Errorf("%w: %w", ErrClosed, err))
+			close(c.done) // first, so that whoever gets ErrClosed finds it closed
 			c.mu.Unlock()
 			failed()
-			close(c.done)
 			return
 		}
 	}
