@@ -117,6 +117,10 @@ func (s *Session) Tab(ctx context.Context, settings chrome.Settings, target page
 	if orphaned != nil && blind {
 		return nil, fault.New(fault.StaleTab, "%s has closed, so nothing was done; take a snapshot", orphaned.ID)
 	}
+	if t != nil && t.Spent() {
+		_ = t.in.close(ctx, t) // a new tab is due either way
+		t = nil
+	}
 	if t == nil {
 		return s.NewTab(ctx, settings)
 	}

@@ -61,7 +61,7 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 	if e.Method == inspector.TargetCrashed.Method && s == t.session {
 		t.update(func() {
 			t.dropDialog()
-			t.ended, t.load.pending = fault.New(fault.BrowserLost, "the page in %s crashed, and the outcome of its last input is unknown; navigate or reload to go on", t.ID), ""
+			t.ended, t.load.pending = fault.New(fault.BrowserLost, "the page in %s crashed, and the outcome of its last input is unknown; navigate to start afresh in a new tab", t.ID), ""
 			t.stop(t.ended)
 			t.dropDocument(t.mainFrame())
 		})

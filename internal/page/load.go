@@ -123,11 +123,6 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 			return err
 		}
 	}
-	t.update(func() {
-		if t.crashTold = false; fault.Is(t.ended, fault.BrowserLost) {
-			t.ended = nil
-		}
-	})
 	defer t.track()()
 	err := t.work(ctx, func(ctx context.Context) error {
 		a := t.newAction()

@@ -172,11 +172,6 @@ func (t *Tab) until(ctx context.Context, cond func() bool) (context.Context, fun
 // work runs one call's dealings with the page. A dialog, a crash or the tab's end cuts them short, as the page
 // would never answer.
 func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
-	if locked(t, func() bool { return t.crashTold }) {
-		if err := t.Navigate(ctx, "about:blank"); err != nil {
-			return err
-		}
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	err := locked(t, func() error {
@@ -228,6 +223,10 @@ func (t *Tab) Release() {
 	t.End()
 	t.session.Detach()
 }
+
+// Spent reports whether the page has crashed, and a call has said so. Such a tab is to be replaced: Chrome does
+// not always send its events again.
+func (t *Tab) Spent() bool { return locked(t, func() bool { return t.crashTold }) }
 
 // TypedIn reports whether the person has typed in the tab. Any goroutine may call it.
 func (t *Tab) TypedIn() bool { return locked(t, func() bool { return t.typedIn }) }
