@@ -85,6 +85,11 @@ func run(ctx context.Context, rounds int, only, docs string) error {
 		entrants = append(entrants, endpoints...)
 		failures = errors.Join(failures, measureEndpoints(ctx, s, scratch, 4*rounds, all))
 	}
+	if wanted.MatchString(httpAPI.name) {
+		log.Print("the HTTP API")
+		entrants = append(entrants, httpAPI)
+		failures = errors.Join(failures, measureAPI(s, scratch, all.of(httpAPI.name)))
+	}
 	all.print(os.Stdout, entrants)
 	return failures
 }

@@ -45,16 +45,12 @@ func TestUnchangedClientsAtOnce(t *testing.T) {
 	a.do("navigate", "url", s.URL+"/enter")
 	h.must(t, "start", "--no-token")
 	open, base := h.url(t), strings.TrimSuffix(h.url(t, "--all-tabs"), "/all-tabs")
-	ws := "ws" + strings.TrimPrefix(base, "http") + "/devtools/browser/proxy"
+	ws := socketOf(base)
 	bin := check(filepath.Abs("../node_modules/.bin"))
 
 	var all sync.WaitGroup
 	for script, endpoint := range map[string]string{"playwright": base, "puppeteer": ws, "cri": base} {
-		all.Go(func() {
-			if out, err := exec.Command("node", "clients/"+script+".js", endpoint, s.URL).CombinedOutput(); err != nil {
-				t.Errorf("%s: %v\n%s", script, err, out)
-			}
-		})
+		all.Go(func() { node(t, script+".js", endpoint, s.URL) })
 	}
 	all.Go(func() {
 		ctx, cancel := remote.NewAllocator(t.Context(), ws, remote.NoModifyURL)

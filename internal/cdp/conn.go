@@ -32,6 +32,7 @@ func Encode(value any) ([]byte, error) { return json.Marshal(value, lenient) }
 type Error struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`
+	Data    string `json:"data,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

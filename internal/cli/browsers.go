@@ -19,7 +19,6 @@ import (
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
-	"tabmux/internal/serve/mux"
 	"tabmux/internal/state"
 )
 
@@ -37,16 +36,13 @@ func browserCommands() []*cobra.Command {
 	start.Flags().Bool("refresh", false, "copy again, replacing this browser's logins; it is restarted")
 	start.Flags().String("user-data-dir", "", "use this folder as its profile (TABMUX_USER_DATA_DIR)")
 	start.Flags().String("chrome-path", "", "its browser program (TABMUX_CHROME_PATH)")
-	url := &cobra.Command{
-		Use: "url [NAME]", Short: "Print the URL of a browser's CDP endpoint, with its token.",
-		Example: `  chromium.connectOverCDP("$(tabmux url)")`, Args: cobra.MaximumNArgs(1), RunE: asOwner(runURL),
-	}
-	url.Flags().Bool("ws", false, "print the WebSocket's URL")
-	url.Flags().Bool("all-tabs", false, "let the client see and use every tab")
+	start.Flags().String("note", "", "what it is for, as /health and status show it (TABMUX_NOTE)")
+	start.Flags().String("rate", "", "what happens when tabs are opened or reloaded too fast: off, soft (a warning; the default) or hard (TABMUX_RATE)")
+	start.Flags().String("rate-limit", "", "how many in 30 seconds are not too fast; 5 by default (TABMUX_RATE_LIMIT)")
 	remove := &cobra.Command{Use: "remove NAME", Short: "Delete a browser and its logins, after asking.", Args: cobra.ExactArgs(1), RunE: asOwner(runRemove)}
 	remove.Flags().BoolP("yes", "y", false, "do not ask")
 	return []*cobra.Command{
-		start, url, remove,
+		start, remove,
 		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
 	}
 }
@@ -69,15 +65,9 @@ func isOn(value string) bool {
 
 // folder makes a typed path absolute, with "~" and its links resolved.
 func folder(path string) (string, error) {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		home, _ := os.UserHomeDir()
-		path = filepath.Join(home, rest)
-	}
-	path, err := filepath.Abs(path)
-	if resolved, missing := filepath.EvalSymlinks(path); missing == nil {
-		path = resolved
-	}
-	return path, err
+	home, _ := os.UserHomeDir()
+	path, err := filepath.Abs(state.Expand(path, home))
+	return state.RealPath(path), err
 }
 
 // source reads --from-profile.
@@ -109,6 +99,11 @@ func startRequest(cmd *cobra.Command, name string) (want daemon.Start, err error
 		if want.Port = &port; err != nil {
 			return want, err
 		}
+	}
+	want.Note, want.Rate = given(cmd, "note"), given(cmd, "rate")
+	if value := given(cmd, "rate-limit"); value != nil {
+		limit, _ := strconv.Atoi(*value) // the hub refuses 0
+		want.RateLimit = &limit
 	}
 	if value := given(cmd, "no-token"); value != nil {
 		want.NoToken = new(isOn(*value))
@@ -165,26 +160,6 @@ func runStart(cmd *cobra.Command, client *daemon.Client, args []string) error {
 		Name string `json:"name"`
 		state.Browser
 	}{want.Name, config}, text)
-}
-
-func socketURL(base string) string {
-	return "ws" + strings.TrimPrefix(base, "http") + mux.BrowserSocket
-}
-
-func runURL(cmd *cobra.Command, client *daemon.Client, args []string) error {
-	settings, err := daemon.SettingsFromEnv()
-	if err != nil {
-		return err
-	}
-	allTabs, _ := cmd.Flags().GetBool("all-tabs")
-	url, err := daemon.Ask[string](cmd.Context(), client, "url", daemon.Link{Browser: browserName(cmd, args), AllTabs: allTabs, Port: settings.Port, Chrome: settings.Chrome})
-	if err != nil {
-		return err
-	}
-	if ws, _ := cmd.Flags().GetBool("ws"); ws {
-		url = socketURL(url)
-	}
-	return say(cmd, map[string]string{"url": url}, url)
 }
 
 // known returns a browser's status without starting anything.

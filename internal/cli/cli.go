@@ -85,13 +85,14 @@ func newRoot() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.String("session", "", "the session's name; by default each working folder has one (TABMUX_SESSION)")
 	flags.String("browser", "", "the browser's name (TABMUX_BROWSER)")
-	flags.StringSlice("allow", nil, "capabilities to add: eval (TABMUX_ALLOW)")
+	flags.StringSlice("allow", nil, fmt.Sprintf("capabilities to add: %v (TABMUX_ALLOW)", guard.Known))
 	flags.Bool("json", false, "print the result as JSON")
-	root.AddGroup(&cobra.Group{ID: "page", Title: "Pages:"}, &cobra.Group{ID: "manage", Title: "Managing tabmux:"})
+	root.AddGroup(&cobra.Group{ID: "page", Title: "Pages:"}, &cobra.Group{ID: op.Debug, Title: "Looking into a page:"},
+		&cobra.Group{ID: "allow", Title: "With --allow:"}, &cobra.Group{ID: "manage", Title: "Managing tabmux:"})
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}
-	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), []*cobra.Command{runCommand()}) {
+	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), []*cobra.Command{runCommand()}) {
 		cmd.GroupID = "manage"
 		root.AddCommand(cmd)
 	}
@@ -121,6 +122,11 @@ func setting(cmd *cobra.Command, name string) string {
 	return strings.TrimSpace(flag.Value.String())
 }
 
+func withTools(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringSlice("tools", nil, fmt.Sprintf("sets of tools to add: %v (TABMUX_TOOLS)", op.Sets))
+	return cmd
+}
+
 // owner returns a client for the commands that belong to no session.
 func owner() (*daemon.Client, error) {
 	dir, err := state.FromEnv()
@@ -138,13 +144,16 @@ func agent(cmd *cobra.Command) (*daemon.Client, error) {
 		return nil, err
 	}
 	caller := &client.Caller
-	caller.Guest = hub.Guest{Session: setting(cmd, "session"), Browser: hub.Name(setting(cmd, "browser")), PID: os.Getpid(), Chrome: settings.Chrome}
+	caller.Guest = hub.Guest{Session: setting(cmd, "session"), Browser: hub.Name(setting(cmd, "browser")), PID: os.Getpid(), Chrome: &settings.Chrome}
 	caller.Home, _ = os.UserHomeDir()
 	// Without a working folder, the session has no files.
 	if dir, err := os.Getwd(); err == nil {
 		caller.WorkDir, _ = filepath.EvalSymlinks(dir)
 	}
-	if caller.Allow, err = guard.ParseCapabilities([]string{setting(cmd, "allow")}); err != nil {
+	if caller.Allow, err = guard.ParseSet("--allow", setting(cmd, "allow"), guard.Known); err != nil {
+		return nil, err
+	}
+	if caller.Tools, err = guard.ParseSet("--tools", setting(cmd, "tools"), op.Sets); err != nil {
 		return nil, err
 	}
 	caller.Private, err = lease(cmd, caller.Guest)

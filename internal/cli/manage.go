@@ -30,7 +30,7 @@ func manageCommands() []*cobra.Command {
 	version.Flags().Bool("chrome", false, "also name the browser that would be launched, and fail if there is none")
 	return []*cobra.Command{
 		allow,
-		withLeaseFlags(&cobra.Command{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)}),
+		withTools(withLeaseFlags(&cobra.Command{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)})),
 		{Use: "status", Short: "Show the daemon, browsers, sessions and tabs. Starts nothing.", Args: cobra.NoArgs, RunE: asOwner(runStatus)},
 		{Use: "shutdown", Short: "End the daemon and its browsers, and wait for that.", Args: cobra.NoArgs, RunE: asOwner(runShutdown)},
 		{Use: "daemon", Short: "Run the daemon in the foreground. Other commands start it by themselves.", Args: cobra.NoArgs, RunE: asOwner(runDaemon)},
@@ -79,7 +79,7 @@ func runMCP(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	defer client.Close()
-	return mcp.ServeStdio(cmd.Context(), mcp.NewServer(daemon.Version, client.Caller.Allow, client.Run))
+	return mcp.ServeStdio(cmd.Context(), mcp.NewServer(daemon.Version, client.Caller, client.Run))
 }
 
 func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {

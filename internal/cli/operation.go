@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -20,6 +21,9 @@ func operationCommand(o *op.Op) *cobra.Command {
 	params := o.Params()
 	short := strings.TrimPrefix(o.Name, "browser_")
 	cmd := &cobra.Command{Use: o.Command, Short: o.Summary, GroupID: "page", Example: "  " + strings.TrimSpace("tabmux "+o.Command+" "+o.Example)}
+	if cmd.GroupID = cmp.Or(o.Set, cmd.GroupID); o.Needs != "" {
+		cmd.GroupID = "allow"
+	}
 	cmd.Aliases = slices.DeleteFunc(slices.Compact([]string{o.Name, short, kebab(short)}), func(a string) bool { return a == o.Command })
 	var positional []op.Param
 	for name := range strings.FieldsSeq(o.Positional) {
@@ -32,9 +36,9 @@ func operationCommand(o *op.Op) *cobra.Command {
 		}
 	}
 	for _, p := range params {
-		usage := p.Doc
-		if usage == "" {
-			usage = strings.Join(p.Enum, ", ")
+		usage := cmp.Or(p.Doc, strings.Join(p.Enum, ", "))
+		if p.Default != "" {
+			usage = strings.TrimSpace(usage + " (default " + p.Default + ")")
 		}
 		switch {
 		case p.Type == "boolean":
@@ -45,6 +49,7 @@ func operationCommand(o *op.Op) *cobra.Command {
 			cmd.Flags().String(p.Name, "", usage)
 		}
 	}
+	_ = withTools(cmd).Flags().MarkHidden("tools") // a command line that is copied from an MCP set-up has it
 	cmd.RunE = running(func(cmd *cobra.Command, words []string) error {
 		args, err := arguments(cmd, params, positional, words)
 		if err != nil {
@@ -101,6 +106,8 @@ func runOperation(cmd *cobra.Command, o *op.Op, args map[string]any) error {
 		return err
 	}
 	defer client.Close()
+	// Sets keep a model's tool list short, and a terminal has no such list.
+	client.Caller.Tools = op.Sets
 	if client.Caller.Session == "" {
 		if client.Caller.WorkDir == "" {
 			return fault.New(fault.BadRequest, "the working folder is gone, so there is no session for it; give --session NAME")
@@ -118,11 +125,7 @@ func runOperation(cmd *cobra.Command, o *op.Op, args map[string]any) error {
 	text := result.Text()
 	switch {
 	case wantsJSON(cmd):
-		err = printJSON(cmd.OutOrStdout(), struct {
-			OK   bool   `json:"ok"`
-			Text string `json:"text"`
-			op.Result
-		}{result.Error == nil, text, result})
+		err = printJSON(cmd.OutOrStdout(), op.Public{OK: result.Error == nil, Text: text, Result: result})
 	case result.Error == nil:
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
 	}

@@ -65,7 +65,7 @@ func runCommand() *cobra.Command {
 		Example: "  tabmux run -- node scrape.js\n  tabmux run --private -- claude", Args: cobra.MinimumNArgs(1), RunE: running(runRun),
 	})
 	cmd.Flags().SetInterspersed(false)
-	return cmd
+	return withTools(cmd)
 }
 
 func runRun(cmd *cobra.Command, args []string) error {
@@ -91,7 +91,7 @@ func runRun(cmd *cobra.Command, args []string) error {
 	child.Env = append(os.Environ(), "TABMUX_HOME="+string(client.Dir), "TABMUX_SESSION="+hold.Session,
 		"TABMUX_CDP_URL="+hold.URL, "TABMUX_CDP_WS="+socketURL(hold.URL))
 	if name := filepath.Base(args[0]); strings.EqualFold(strings.TrimSuffix(name, filepath.Ext(name)), "claude") {
-		if child.Args, err = withMCP(child.Args, hold.Session, setting(cmd, "allow")); err != nil {
+		if child.Args, err = withMCP(child.Args, hold.Session, setting(cmd, "allow"), setting(cmd, "tools")); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func runRun(cmd *cobra.Command, args []string) error {
 }
 
 // withMCP adds the server after Claude's other options, as --mcp-config takes all the words that follow it.
-func withMCP(args []string, session, allow string) ([]string, error) {
+func withMCP(args []string, session, allow, tools string) ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -107,6 +107,9 @@ func withMCP(args []string, session, allow string) ([]string, error) {
 	server := []string{"mcp", "--session", session}
 	if allow != "" {
 		server = append(server, "--allow", allow)
+	}
+	if tools != "" {
+		server = append(server, "--tools", tools)
 	}
 	config, err := json.Marshal(map[string]any{"mcpServers": map[string]any{"tabmux": map[string]any{"command": self, "args": server}}})
 	end := slices.Index(args, "--")

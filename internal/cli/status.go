@@ -27,7 +27,7 @@ func runStatus(cmd *cobra.Command, client *daemon.Client, _ []string) error {
 	}
 	fmt.Fprintf(&out, "state folder: %s\n", status.Home)
 	if status.PortError != "" {
-		fmt.Fprintf(&out, "no CDP endpoint: %s with TABMUX_PORT. MCP and the commands work without it\n", status.PortError)
+		fmt.Fprintf(&out, "no HTTP API or CDP endpoint: %s with TABMUX_PORT. MCP and the commands work without it\n", status.PortError)
 	}
 
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
@@ -72,6 +72,7 @@ func remarks(b hub.BrowserStatus) string {
 		applies bool
 		text    string
 	}{
+		{b.Note != "", b.Note}, {b.Rate != "" || b.RateLimit != 0, fmt.Sprintf("rate %s at %d", cmp.Or(b.Rate, "soft"), cmp.Or(b.RateLimit, hub.DefaultRateLimit))},
 		{b.Headless, "headless"}, {b.NoToken, "no token"}, {b.PortError != "", b.PortError},
 		{b.PrivateTo != "", "private to " + b.PrivateTo}, {b.CopiedFrom != "", "copy of " + b.CopiedFrom}, {b.UserDataDir != "", "in " + b.UserDataDir},
 	} {

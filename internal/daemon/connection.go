@@ -12,6 +12,7 @@ import (
 
 	"tabmux/internal/fault"
 	"tabmux/internal/op"
+	"tabmux/internal/state"
 )
 
 // connection is one client of the socket. Its end cancels its calls and leaves its session.
@@ -89,13 +90,7 @@ func (c *connection) join(req request) error {
 
 func (c *connection) answer(ctx context.Context, req request) (res response) {
 	res.ID = req.ID
-	// One session's fault must not take the browser from all others.
-	defer func() {
-		if p := recover(); p != nil {
-			slog.Error("panic", "operation", req.Name, "stack", string(debug.Stack()))
-			res.Result.Error = fault.From(fmt.Errorf("%s failed (%v); %s has the details", req.Name, p, c.dir.Path(logName)))
-		}
-	}()
+	defer survive(c.dir, req.Name, &res.Result)
 	if req.Kind == "run" {
 		res.Result = c.call.Run(ctx, req.Name, req.Args, req.LastRef)
 		return res
@@ -106,4 +101,12 @@ func (c *connection) answer(ctx context.Context, req request) (res response) {
 	}
 	res.Result.Error = fault.From(err)
 	return res
+}
+
+// survive is deferred, so that one session's fault does not take the browser from all others.
+func survive(dir state.Dir, name string, result *op.Result) {
+	if p := recover(); p != nil {
+		slog.Error("panic", "operation", name, "stack", string(debug.Stack()))
+		result.Error = fault.From(fmt.Errorf("%s failed (%v); %s has the details", name, p, dir.Path(logName)))
+	}
 }

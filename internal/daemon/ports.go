@@ -1,29 +1,25 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"tabmux/internal/fault"
-	"tabmux/internal/guard"
-	"tabmux/internal/hub"
 	"tabmux/internal/serve/mux"
+	"tabmux/internal/serve/rest"
 )
 
 // ports are the daemon's loopback listeners: the main one, and one for each browser that has its own.
 type ports struct {
 	ctx      context.Context
 	endpoint *mux.Endpoint
+	api      *rest.API
+	grants   *grants
 	token    string
 	requests sync.WaitGroup
 
@@ -135,74 +131,4 @@ func (p *ports) has(number int) bool {
 		}
 	}
 	return false
-}
-
-// prefix is the start of a path that carries a token and says what it is for.
-func prefix(token, browser string, allTabs bool) string {
-	path := "/t/" + token
-	if browser != "" && browser != hub.DefaultBrowser {
-		path += "/b/" + url.PathEscape(browser)
-	}
-	if allTabs {
-		path += "/all-tabs"
-	}
-	return path
-}
-
-// mint makes a token that is good for one session, until ctx ends.
-func (p *ports) mint(ctx context.Context, session string) string {
-	token := rand.Text()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.runs[token] = &run{session, ctx}
-	context.AfterFunc(ctx, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.runs, token)
-	})
-	return token
-}
-
-// segment takes "/key/value" off the front of a path.
-func segment(path, key string) (value, rest string) {
-	after, ok := strings.CutPrefix(path, "/"+key+"/")
-	if !ok {
-		return "", path
-	}
-	value, rest, _ = strings.Cut(after, "/")
-	return value, "/" + rest
-}
-
-// serve establishes who asks. It is the only way from TCP to a browser.
-func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
-	if err := guard.Request(r.Host, r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")); err != nil {
-		mux.Fail(w, err)
-		return
-	}
-	token, path := segment(r.URL.Path, "t")
-	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); token == "" && strings.EqualFold(scheme, "Bearer") {
-		token = strings.TrimSpace(bearer)
-	}
-	browser, path := segment(path, "b")
-	path, allTabs := strings.CutPrefix(path, "/all-tabs")
-	grant := mux.Grant{Browser: cmp.Or(at.browser, browser), AllTabs: allTabs, Prefix: prefix(token, browser, allTabs)}
-	p.mu.Lock()
-	held, open := p.runs[token], at.noToken
-	p.mu.Unlock()
-	plain := browser == "" && !allTabs
-	switch {
-	case subtle.ConstantTimeCompare([]byte(token), []byte(p.token)) == 1:
-	case held != nil && held.ctx.Err() == nil && plain && at.browser == "":
-		ctx, cancel := context.WithCancel(r.Context())
-		defer cancel()
-		defer context.AfterFunc(held.ctx, cancel)()
-		grant.Session, r = held.session, r.WithContext(ctx)
-	case open && plain:
-		grant.Prefix = ""
-	default:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		mux.Fail(w, fault.New(fault.Unauthorized, "this needs a token that is good for it; use the URL that `tabmux url` prints"))
-		return
-	}
-	p.endpoint.Serve(w, r, path, grant)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -40,6 +41,9 @@ type Link struct {
 	AllTabs bool            `json:"allTabs"`
 	Port    int             `json:"port"` // for the main port, should it not be open yet
 	Chrome  chrome.Settings `json:"chrome"`
+	// Grant is recorded for a session of /tool, or with MCP for one that gets a token of its own.
+	Grant *state.Grant `json:"grant,omitzero"`
+	MCP   bool         `json:"mcp,omitzero"`
 }
 
 // Hold is the session of a `tabmux run`, with the URL that reaches only that.
@@ -78,6 +82,7 @@ func (c *connection) manage(ctx context.Context, req request) (any, error) {
 			err := c.hub.Remove(ctx, name)
 			if err == nil {
 				c.ports.close(name)
+				_, err = c.ports.grants.revoke(func(g state.Grant) bool { return g.Browser == name })
 			}
 			return err == nil, err
 		})
@@ -85,6 +90,12 @@ func (c *connection) manage(ctx context.Context, req request) (any, error) {
 		return with(req, func(want Start) (state.Browser, error) { return c.start(ctx, req.ID, want) })
 	case "url":
 		return with(req, func(want Link) (string, error) { return c.url(ctx, want) })
+	case "revoke":
+		return with(req, func(which string) ([]state.Grant, error) {
+			return c.ports.grants.revoke(func(g state.Grant) bool {
+				return g.Session == which || g.Token != "" && strings.Contains(which, g.Token)
+			})
+		})
 	case "hold":
 		return with(req, func(port int) (Hold, error) {
 			base, err := c.base("", port, false)
@@ -169,12 +180,21 @@ func (s *server) url(ctx context.Context, want Link) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if config.Port == 0 {
-		base, err := s.base("", want.Port, false)
-		return base + prefix(s.ports.token, want.Browser, want.AllTabs), err
+	owner, number := "", want.Port
+	if config.Port != 0 {
+		owner, number = want.Browser, config.Port
 	}
-	base, err := s.base(want.Browser, config.Port, config.NoToken)
-	if config.NoToken && !want.AllTabs {
+	base, err := s.base(owner, number, config.NoToken)
+	var given state.Grant
+	if err == nil && want.Grant != nil {
+		given, err = s.ports.grants.give(*want.Grant, want.MCP)
+	}
+	switch {
+	case want.MCP:
+		return base + prefix(given.Token, "", false) + mcpPath, err
+	case config.Port == 0:
+		return base + prefix(s.ports.token, want.Browser, want.AllTabs), err
+	case config.NoToken && !want.AllTabs:
 		return base, err
 	}
 	return base + prefix(s.ports.token, "", want.AllTabs), err

@@ -17,6 +17,7 @@ import (
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
 	"tabmux/internal/serve/mux"
+	"tabmux/internal/serve/rest"
 	"tabmux/internal/state"
 )
 
@@ -27,7 +28,7 @@ const (
 )
 
 // Version is the release, which a release build sets with -ldflags.
-var Version = "0.1.0"
+var Version = "0.2.0"
 
 type server struct {
 	dir      state.Dir
@@ -55,7 +56,8 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 		return err
 	}
 	token, err := dir.Token()
-	if err = cmp.Or(err, writeIdentity(dir)); err != nil {
+	given, unread := dir.Grants()
+	if err = cmp.Or(err, unread, writeIdentity(dir)); err != nil {
 		return err
 	}
 
@@ -75,7 +77,8 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 	ctx, cancel := context.WithCancel(ctx)
 	p := &ports{ctx: ctx, token: token, open: map[string]*port{}, failed: map[string]error{}, runs: map[string]*run{}}
 	h := hub.New(hub.Options{Dir: dir, Idle: settings.Idle, Chrome: settings.Chrome, OwnPort: p.has}, config.Browsers)
-	p.endpoint = &mux.Endpoint{Hub: h}
+	p.endpoint, p.grants = &mux.Endpoint{Hub: h}, &grants{hub: h, all: given, doors: map[string]*mcpDoor{}}
+	p.api = &rest.API{Hub: h, Version: Version, Caller: p.grants.caller}
 	for name, b := range config.Browsers {
 		if b.Port != 0 {
 			_ = p.ensure(name, b.Port, b.NoToken) // status tells of a failure

@@ -18,7 +18,7 @@ import (
 
 // protocol goes up when a client and a daemon of different releases could misread each other. The kinds of
 // request for status and shutdown never change, so that an old daemon can always be ended.
-const protocol = 1
+const protocol = 2
 
 const maxRequest = 32 << 20
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 )
 
 // Code names a kind of failure. Programs match on it, so none is ever renamed.
@@ -24,12 +25,15 @@ const (
 	NotAccepted   Code = "not_accepted"
 	NotFound      Code = "not_found"
 	Obstructed    Code = "obstructed"
+	RateLimited   Code = "rate_limited"
 	ScriptError   Code = "script_error"
 	SensitivePage Code = "sensitive_page"
 	StaleRef      Code = "stale_ref"
 	StaleTab      Code = "stale_tab"
 	Unauthorized  Code = "unauthorized"
 	Timeout       Code = "timeout"
+	TooLarge      Code = "too_large"
+	Unsupported   Code = "unsupported"
 )
 
 // Error is a failure with its code.
@@ -64,3 +68,28 @@ func From(err error) *Error {
 
 // Is reports whether err has the code.
 func Is(err error, code Code) bool { return err != nil && From(err).Code == code }
+
+// Status is the HTTP status that goes with the code. Most codes say that the page is in no state for the call.
+func (e *Error) Status() int {
+	switch e.Code {
+	case BadRequest, ScriptError:
+		return http.StatusBadRequest
+	case Unauthorized:
+		return http.StatusUnauthorized
+	case Forbidden, SensitivePage:
+		return http.StatusForbidden
+	case NotFound, StaleTab:
+		return http.StatusNotFound
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case Busy, RateLimited:
+		return http.StatusTooManyRequests
+	case Internal:
+		return http.StatusInternalServerError
+	case BrowserLost, LaunchFailed, Cancelled:
+		return http.StatusServiceUnavailable
+	case Timeout:
+		return http.StatusGatewayTimeout
+	}
+	return http.StatusConflict
+}

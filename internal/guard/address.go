@@ -29,7 +29,7 @@ func Address(typed string) (string, error) {
 	}
 	m := scheme().FindStringSubmatch(address)
 	if m != nil && !strings.EqualFold(m[1], "http") && !strings.EqualFold(m[1], "https") {
-		return "", fault.New(fault.Forbidden, "%s: addresses are closed to agents; open an http or https address", strings.ToLower(m[1]))
+		return "", fault.New(fault.Forbidden, "%s: addresses are closed; open an http or https address", strings.ToLower(m[1]))
 	}
 	if m == nil {
 		address = "https://" + strings.TrimPrefix(address, "//")
@@ -42,6 +42,14 @@ func Address(typed string) (string, error) {
 		address = "http" + strings.TrimPrefix(address, "https")
 	}
 	return address, nil
+}
+
+// AddressOrFile is Address for those who may open files too.
+func AddressOrFile(typed string) (string, error) {
+	if _, ok := FilePath(strings.TrimSpace(typed)); ok {
+		return strings.TrimSpace(typed), nil
+	}
+	return Address(typed)
 }
 
 // parseOrigin parses up to the path, where browsers accept much that net/url does not.

@@ -5,30 +5,47 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"tabmux/internal/fault"
 )
 
 // Capability is something that a session has only if the person gave it with --allow.
 type Capability string
 
-// Eval lets a session run script in its pages.
-const Eval Capability = "eval"
+// The capabilities. docs/security.md says what each opens.
+const (
+	Eval    Capability = "eval"
+	Cookies Capability = "cookies"
+	Storage Capability = "storage"
+	History Capability = "history"
+	CDP     Capability = "cdp"
+	AnyFile Capability = "files"
+	AllTabs Capability = "all-tabs"
+)
 
 // Capabilities is a set of them.
 type Capabilities []Capability
 
-var known = Capabilities{Eval}
+// Known has them all.
+var Known = Capabilities{Eval, Cookies, Storage, History, CDP, AnyFile, AllTabs}
 
-// ParseCapabilities reads the values of --allow.
-func ParseCapabilities(names []string) (Capabilities, error) {
-	var set Capabilities
-	for name := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(strings.Join(names, " "), ",", " "))) {
-		if !known.Has(Capability(name)) {
-			return nil, fault.New(fault.BadRequest, "--allow does not know %q; it takes %v", name, known)
+// ParseSet reads a list of known words. what names it in an error.
+func ParseSet[Word ~string](what, list string, known []Word) (set []Word, err error) {
+	for name := range strings.FieldsSeq(strings.NewReplacer(",", " ", "_", "-").Replace(strings.ToLower(width.Fold.String(list)))) {
+		if !slices.Contains(known, Word(name)) {
+			return nil, fault.New(fault.BadRequest, "%s does not know %q; it takes %v", what, name, known)
 		}
-		set = append(set, Capability(name))
+		set = append(set, Word(name))
 	}
-	return set, nil
+	slices.Sort(set)
+	return slices.Compact(set), nil
+}
+
+// BrowserWide reports whether a CDP command reaches beyond the page that it is sent to.
+func BrowserWide(method string) bool {
+	domain, _, _ := strings.Cut(method, ".")
+	return among(" Browser Target Storage Extensions SystemInfo Tethering PWA Cast BluetoothEmulation ", domain)
 }
 
 // Has reports whether the set holds c. Everyone has the empty capability.

@@ -27,6 +27,13 @@ func Request(host, origin, fetchSite string) error {
 	return nil
 }
 
+// Local reports whether an address is on this machine.
+func Local(address string) bool {
+	u, err := url.Parse(Origin(address))
+	_, file := FilePath(address)
+	return file || err == nil && loopback(u.Hostname())
+}
+
 // LoopbackPort is the port of an address on this machine, or 0.
 func LoopbackPort(address string) int {
 	u, err := url.Parse(Origin(address))

@@ -28,7 +28,7 @@ type Client interface {
 
 // Access is one CDP connection's standing in a browser. Any goroutine may call its methods.
 type Access struct {
-	*instance
+	*Instance
 	session *Session
 	client  Client
 	all     bool
@@ -49,7 +49,7 @@ func (s *Session) Connect(ctx context.Context, client Client, all bool) (*Access
 	if err != nil {
 		return nil, err
 	}
-	a := &Access{instance: r, session: s, client: client, all: all, frames: map[proto.FrameID]bool{}}
+	a := &Access{Instance: r, session: s, client: client, all: all, frames: map[proto.FrameID]bool{}}
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	r.accesses[a] = true
@@ -98,7 +98,7 @@ func (a *Access) Targets(ctx context.Context) ([]*target.Info, error) {
 
 // Opening is called before a client's Target.createTarget, and what it returns with the new target, or with "".
 func (a *Access) Opening() (claim func(target.ID), err error) {
-	r := a.instance
+	r := a.Instance
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
 	if err := r.beginOpening(len(r.rawOf(a.session))); err != nil {
@@ -124,13 +124,13 @@ func (a *Access) ExpectStray() {
 func (a *Access) AllTabs() bool { return a.all }
 
 // adoptRaw needs hub.mu.
-func (r *instance) adoptRaw(s *Session, id target.ID, link *cdp.Session) {
+func (r *Instance) adoptRaw(s *Session, id target.ID, link *cdp.Session) {
 	r.raw[id] = &rawTab{s, link}
 	page.KeepAwake(link)
 }
 
 // rawOf needs hub.mu.
-func (r *instance) rawOf(s *Session) (ids []target.ID) {
+func (r *Instance) rawOf(s *Session) (ids []target.ID) {
 	for id, t := range r.raw {
 		if t.owner == s {
 			ids = append(ids, id)

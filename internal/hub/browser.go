@@ -14,6 +14,7 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
+	"tabmux/internal/observe"
 	"tabmux/internal/state"
 )
 
@@ -28,12 +29,17 @@ type browser struct {
 
 	config   state.Browser
 	launch   chrome.Settings // of the last launch
-	running  *instance
+	running  *Instance
 	pinned   bool     // by `tabmux start`, until it is stopped
 	lessee   *Session // of a private browser
 	failure  error    // of the last launch
 	failed   time.Time
 	failures int // in a row
+
+	feed         *observe.Feed
+	window       []time.Time // of the rate control
+	downloads    []*download
+	lastDownload int
 }
 
 func (b *browser) profile(config state.Browser) chrome.Profile {
@@ -45,7 +51,7 @@ func (b *browser) profile(config state.Browser) chrome.Profile {
 }
 
 // start returns the running instance, launching it if need be. Without settings it launches as it last did.
-func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*instance, error) {
+func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*Instance, error) {
 	if err := b.turn.take(ctx); err != nil {
 		return nil, err
 	}
@@ -57,7 +63,7 @@ func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*instan
 }
 
 // startWith needs b.turn.
-func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*instance, error) {
+func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*Instance, error) {
 	h := b.hub
 	h.mu.Lock()
 	r, settings, removed := b.running, *cmp.Or(given, &b.launch), h.browsers[b.name] != b
@@ -103,17 +109,17 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*inst
 
 // stop reports whether Chrome was running.
 func (b *browser) stop() bool {
-	return b.stopIf(func(*instance) bool { return true })
+	return b.stopIf(func(*Instance) bool { return true })
 }
 
-func (b *browser) stopIf(cond func(*instance) bool) bool {
+func (b *browser) stopIf(cond func(*Instance) bool) bool {
 	_ = b.turn.take(context.Background())
 	defer b.turn.give()
 	return b.halt(cond)
 }
 
 // halt needs b.turn. cond runs under the hub's lock.
-func (b *browser) halt(cond func(*instance) bool) bool {
+func (b *browser) halt(cond func(*Instance) bool) bool {
 	b.hub.mu.Lock()
 	r := b.running
 	if r == nil || !cond(r) {
@@ -134,6 +140,9 @@ func (b *browser) sleepIfIdle() bool {
 	h.mu.Lock()
 	r, pinned := b.running, b.pinned
 	h.mu.Unlock()
+	if r != nil {
+		r.restIdle()
+	}
 	if r == nil || pinned {
 		return pinned
 	}
@@ -149,8 +158,11 @@ func (b *browser) sleepIfIdle() bool {
 	persons := slices.ContainsFunc(pages, func(p *target.Info) bool {
 		return p.URL != guard.Blank && !strings.HasPrefix(p.URL, "chrome://new")
 	})
-	return !b.stopIf(func(r *instance) bool {
-		busy := persons || b.pinned || len(r.tabs)+len(r.raw)+len(r.downloads)+len(r.accesses) > 0
+	return !b.stopIf(func(r *Instance) bool {
+		busy := persons || b.pinned || len(r.raw)+len(r.downloads)+len(r.accesses) > 0
+		for _, t := range r.tabs {
+			busy = busy || t.owner != nil || t.session != ""
+		}
 		if busy {
 			r.lastUsed = time.Now()
 		}

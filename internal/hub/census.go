@@ -21,7 +21,7 @@ type census struct {
 	pageOf map[target.ID]target.ID
 }
 
-func (r *instance) takeCensus(ctx context.Context) error {
+func (r *Instance) takeCensus(ctx context.Context) error {
 	r.keeping.Lock()
 	defer r.keeping.Unlock()
 	if r.census != nil {
@@ -61,6 +61,7 @@ func (r *instance) takeCensus(ctx context.Context) error {
 			tab.Then(target.SetAutoAttach.Method, target.SetAutoAttachParams{AutoAttach: true, Flatten: new(true)}, func([]byte, error) {
 				change(func() { c.pageOf[e.TargetInfo.TargetID] = inner })
 				tab.Detach()
+				r.detachedFrom(inner)
 			})
 		})
 	})
@@ -75,8 +76,20 @@ func (r *instance) takeCensus(ctx context.Context) error {
 	return nil
 }
 
+// detachedFrom is called once the command that detaches another session from a page has been sent.
+func (r *Instance) detachedFrom(id target.ID) {
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
+	if t := r.tabs[id]; t != nil {
+		t.KeepBodies()
+	}
+}
+
+// Detached is told when a CDP client's session has left a page, as clients attach to all before they are refused.
+func (a *Access) Detached(id target.ID) { a.detachedFrom(id) }
+
 // browserSession opens a browser-level session, which has its own discovery, auto-attach and children.
-func (r *instance) browserSession(ctx context.Context) (*cdp.Session, error) {
+func (r *Instance) browserSession(ctx context.Context) (*cdp.Session, error) {
 	made, err := cdp.Do(ctx, r.Conn.Root(), target.AttachToBrowserTarget, proto.Empty{})
 	return r.Conn.Root().Child(made.SessionID), err
 }
@@ -93,11 +106,13 @@ const (
 )
 
 // relation needs hub.mu.
-func (r *instance) relation(s *Session, info *target.Info) Relation {
+func (r *Instance) relation(s *Session, info *target.Info) Relation {
 	owned := func(id target.ID) bool { return r.raw[id] != nil && r.raw[id].owner == s }
-	switch {
-	case info == nil:
+	if info == nil {
 		return Hidden
+	}
+	unowned := r.raw[info.TargetID] == nil && r.tabs[info.TargetID] == nil
+	switch {
 	case owned(info.TargetID) || r.contexts[info.BrowserContextID] == s:
 		return Own
 	case info.Type == "tab":
@@ -112,9 +127,9 @@ func (r *instance) relation(s *Session, info *target.Info) Relation {
 				return Shared
 			}
 		}
-	case info.Type == "page" && r.raw[info.TargetID] == nil && r.tabs[info.TargetID] == nil && owned(info.OpenerID):
+	case info.Type == "page" && unowned && owned(info.OpenerID):
 		return Own // a popup that the hub has not heard of yet
-	case info.Type == "page" && r.raw[info.TargetID] == nil && r.tabs[info.TargetID] == nil && r.clicker == s && time.Since(r.clicked) < strayLimit:
+	case info.Type == "page" && unowned && r.clicker == s && time.Since(r.clicked) < strayLimit:
 		return Undecided
 	case info.ParentID != "":
 		return r.relation(s, r.census.infos[info.ParentID])

@@ -17,16 +17,41 @@ import (
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/chrome"
+	"tabmux/internal/observe"
 	"tabmux/internal/page"
 )
 
-// download is a file on its way. One with neither a tab nor an access is the person's.
+// Download is one in the shape of Chrome's extension API.
+type Download struct {
+	ID       int       `json:"id"`
+	URL      string    `json:"url"`
+	Filename string    `json:"filename"` // its path, once it is whole
+	State    string    `json:"state"`    // in_progress, complete or interrupted
+	Received float64   `json:"bytesReceived"`
+	Total    float64   `json:"totalBytes"`
+	Start    time.Time `json:"startTime"`
+	End      time.Time `json:"endTime,omitzero"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// download is a file on its way, or that was. One with neither a session nor an access is the person's.
 type download struct {
+	Download
 	tab       *Tab
+	session   *Session
 	access    *Access
 	rule      DownloadRule
 	name      string
+	overwrite bool
 	announced bool
+	ended     chan struct{}
+}
+
+// fail needs hub.mu.
+func (d *download) fail(why string) {
+	if d.State == "in_progress" {
+		d.State, d.Error, d.End = "interrupted", why, time.Now().UTC()
+	}
 }
 
 // DownloadRule is what a CDP client has asked to have done with its own downloads.
@@ -50,7 +75,7 @@ func (a *Access) OwnsDownload(guid string) bool {
 	return a.downloads[guid] != nil && a.downloads[guid].access == a
 }
 
-func (r *instance) catchDownloads(context proto.BrowserContextID) {
+func (r *Instance) catchDownloads(context proto.BrowserContextID) {
 	cdp.Start(r.Conn.Root(), cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: "allowAndName", BrowserContextID: context, DownloadPath: r.incoming, EventsEnabled: new(true),
 	})
@@ -65,8 +90,9 @@ func (s *Session) Downloads() string {
 	return filepath.Join(s.hub.Dir.Downloads(), fmt.Sprintf("%.5x", sha256.Sum256([]byte(id))))
 }
 
-func (r *instance) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
-	d := &download{name: fileName(e.SuggestedFilename)}
+func (r *Instance) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
+	d := &download{name: fileName(e.SuggestedFilename), ended: make(chan struct{})}
+	d.Download = Download{URL: observe.Clip(e.URL, 8000), Filename: d.name, State: "in_progress", Start: time.Now().UTC()}
 	defer func() {
 		if d.rule.Events {
 			d.access.client.Download(cdpbrowser.DownloadWillBegin.Method, e)
@@ -84,14 +110,18 @@ func (r *instance) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 	}
 	for _, t := range r.tabs {
 		if t.HasFrame(e.FrameID) {
-			d.tab = t
+			if d.tab, d.session = t, t.driver; t.saving != nil {
+				d.name, d.overwrite, d.session = cmp.Or(t.saving.Filename, d.name), t.saving.Overwrite, t.saving.by
+			}
 			select {
-			case t.downloading <- struct{}{}:
+			case t.downloading <- d:
 			default:
 			}
 		}
 	}
-	r.downloads[e.GUID] = d
+	b := r.browser
+	b.lastDownload++
+	d.ID, r.downloads[e.GUID], b.downloads = b.lastDownload, d, append(observe.Newest(b.downloads, 999), d)
 	for _, t := range d.waiters() {
 		t.Expect(e.GUID, time.Minute)
 		t.Done(page.Download)
@@ -109,11 +139,14 @@ func (d *download) waiters() []*Tab {
 	return []*Tab{d.tab, d.tab.opener}
 }
 
-func (r *instance) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
+func (r *Instance) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 	r.hub.mu.Lock()
 	d := r.downloads[e.GUID]
 	if e.State != "inProgress" {
 		delete(r.downloads, e.GUID)
+	}
+	if d != nil {
+		d.Received, d.Total = e.ReceivedBytes, e.TotalBytes
 	}
 	r.hub.mu.Unlock()
 	switch {
@@ -126,17 +159,17 @@ func (r *instance) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 }
 
 // finishDownload moves a file to whose it is, and tells them.
-func (r *instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgress) {
+func (r *Instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgress) {
 	from, dir, name := filepath.Join(r.incoming, filepath.Base(e.GUID)), cmp.Or(d.rule.Dir, r.hub.Dir.Downloads()), d.name
-	if d.tab != nil {
-		dir = d.tab.owner.Downloads()
+	if d.session != nil {
+		dir = d.session.Downloads()
 	}
 	if d.rule.Behavior == "allowAndName" {
 		name = e.GUID
 	}
 	err := errors.New("it was cancelled or cut off")
 	if e.State == "completed" && d.rule.Behavior != "deny" {
-		e.FilePath, err = moveInto(dir, name, from)
+		e.FilePath, err = moveInto(filepath.Join(dir, name), from, d.overwrite)
 	}
 	notice := fmt.Sprintf("downloaded %s (%.0f bytes)", e.FilePath, e.ReceivedBytes)
 	if err != nil {
@@ -145,19 +178,26 @@ func (r *instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgre
 	if d.rule.Events {
 		d.access.client.Download(cdpbrowser.DownloadProgress.Method, e)
 	}
-	if d.tab != nil {
-		d.tab.owner.notify(notice)
-	}
+	d.session.notify(notice)
 	for _, t := range d.waiters() {
 		t.Done(e.GUID)
 	}
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
+	if err != nil {
+		d.fail(err.Error())
+	} else {
+		d.State, d.Filename, d.End = "complete", e.FilePath, time.Now().UTC()
+	}
+	d.tab, d.access = nil, nil
+	close(d.ended)
 }
 
 // unfinishedDownloads needs hub.mu.
 func (s *Session) unfinishedDownloads() (notices []string) {
 	if r := s.running(); r != nil {
 		for _, d := range r.downloads {
-			if d.tab != nil && d.tab.owner == s && !d.announced {
+			if d.session == s && !d.announced {
 				d.announced = true
 				notices = append(notices, "downloading "+d.name+"; a later reply says when it is whole")
 			}
@@ -202,13 +242,14 @@ func NewFile(dir, name string) (path string, err error) {
 	}
 }
 
-func moveInto(dir, name, from string) (string, error) {
-	path, err := NewFile(dir, name)
-	if err != nil {
-		return "", err
+func moveInto(path, from string, overwrite bool) (_ string, err error) {
+	if _, missing := os.Stat(path); missing != nil || !overwrite {
+		if path, err = NewFile(filepath.Split(path)); err != nil {
+			return "", err
+		}
 	}
-	if os.Rename(from, path) == nil {
-		return path, nil
+	if err := os.Chmod(from, 0o600); err != nil || os.Rename(from, path) == nil {
+		return path, err
 	}
 	defer os.Remove(from) // the folder is on another disk
 	return path, chrome.CopyFile(from, path)

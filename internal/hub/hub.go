@@ -12,6 +12,7 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
+	"tabmux/internal/observe"
 	"tabmux/internal/state"
 )
 
@@ -58,7 +59,7 @@ func New(options Options, remembered map[string]state.Browser) *Hub {
 // add returns the browser with the name, which it makes if need be. It needs h.mu.
 func (h *Hub) add(name string) *browser {
 	if h.browsers[name] == nil {
-		h.browsers[name] = &browser{hub: h, name: name, turn: make(turn, 1), launch: h.Chrome}
+		h.browsers[name] = &browser{hub: h, name: name, turn: make(turn, 1), launch: h.Chrome, feed: observe.NewFeed()}
 	}
 	return h.browsers[name]
 }

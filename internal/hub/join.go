@@ -8,6 +8,7 @@ import (
 
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
+	"tabmux/internal/page"
 )
 
 // heldPrefix starts the name of the session of a `tabmux run`.
@@ -15,12 +16,12 @@ const heldPrefix = "run:"
 
 // Guest is who joins a session.
 type Guest struct {
-	Session string          `json:"session,omitempty"` // without one, the session ends with the connection
-	Browser string          `json:"browser,omitempty"`
-	Private *Lease          `json:"private,omitzero"`
-	WorkDir string          `json:"workDir,omitempty"` // with links resolved
-	PID     int             `json:"pid,omitzero"`
-	Chrome  chrome.Settings `json:"chrome"`
+	Session string           `json:"session,omitempty"` // without one, the session ends with the connection
+	Browser string           `json:"browser,omitempty"`
+	Private *Lease           `json:"private,omitzero"`
+	WorkDir string           `json:"workDir,omitempty"` // with links resolved
+	PID     int              `json:"pid,omitzero"`
+	Chrome  *chrome.Settings `json:"chrome,omitzero"` // without them, it is launched as it last was
 	// Door starts the name of a session that has none. "run" makes one that others can join by that name.
 	Door string `json:"door,omitempty"`
 }
@@ -42,11 +43,8 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 	key := privatePrefix + g.WorkDir + "\x00" + g.Session
 	if g.Private == nil {
 		var err error
-		if b, err = h.browser(g.Browser); err != nil {
+		if b, err = h.shared(g.Browser); err != nil {
 			return nil, err
-		}
-		if b.config.PrivateTo != "" {
-			return nil, fault.New(fault.Forbidden, "%s is a private browser; use --private in %s", b.name, b.config.PrivateTo)
 		}
 		key = b.name + "\x00" + g.Session
 	}
@@ -57,6 +55,7 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 			hub: h, key: key, name: g.Session, number: h.lastSession, lasting: g.Session != "", held: g.Door == "run",
 			browser: b, private: g.Private, workDir: g.WorkDir, pid: g.PID, chrome: g.Chrome, turn: make(turn, 1), lastUsed: time.Now(),
 		}
+		s.viewer = page.Viewer{Refs: &s.refs, Gate: s.gate}
 		if !s.lasting {
 			s.name = cmp.Or(g.Door, "mcp") + "-" + strconv.Itoa(cmp.Or(g.PID, s.number))
 			if s.held {
@@ -102,6 +101,7 @@ func (s *Session) end() {
 		t.in.release(t)
 		return nil
 	})
+	s.letGo()
 	s.endRaw()
 	s.endLease()
 	h.mu.Lock()
@@ -111,8 +111,18 @@ func (s *Session) end() {
 	}
 }
 
+// End ends a named session now, if there is one.
+func (h *Hub) End(browser, name string) {
+	h.mu.Lock()
+	s := h.sessions[browser+"\x00"+name]
+	h.mu.Unlock()
+	if s != nil {
+		s.end()
+	}
+}
+
 // running needs hub.mu. It is nil if the session has no browser, or that is stopped.
-func (s *Session) running() *instance {
+func (s *Session) running() *Instance {
 	if s.browser == nil {
 		return nil
 	}

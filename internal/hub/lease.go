@@ -23,7 +23,7 @@ type Lease struct {
 }
 
 // start returns the session's running browser. A private session leases one first, if it has none.
-func (s *Session) start(ctx context.Context, settings *chrome.Settings) (*instance, error) {
+func (s *Session) start(ctx context.Context, settings *chrome.Settings) (*Instance, error) {
 	b, err := s.lease()
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (s *Session) start(ctx context.Context, settings *chrome.Settings) (*instan
 	return r, err
 }
 
-func (s *Session) startPrivate(ctx context.Context, b *browser, settings *chrome.Settings) (*instance, error) {
+func (s *Session) startPrivate(ctx context.Context, b *browser, settings *chrome.Settings) (*Instance, error) {
 	if err := b.turn.take(ctx); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Session) startPrivate(ctx context.Context, b *browser, settings *chrome
 	if err != nil {
 		return nil, err
 	}
-	return b.startWith(config, cmp.Or(settings, &s.chrome))
+	return b.startWith(config, cmp.Or(settings, s.chrome))
 }
 
 // lease finds a private session a free browser of its working folder.

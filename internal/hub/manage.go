@@ -5,9 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -35,6 +37,27 @@ type Start struct {
 	From        *chrome.Source  `json:"from,omitzero"`
 	Refresh     bool            `json:"refresh,omitzero"`
 	Chrome      chrome.Settings `json:"chrome"`
+	Tuning
+}
+
+// Tuning is the settings that can change while a browser runs.
+type Tuning struct {
+	Note      *string `json:"note,omitzero"`
+	Rate      *string `json:"rate,omitzero"`
+	RateLimit *int    `json:"rateLimit,omitzero"`
+}
+
+func (t Tuning) apply(config *state.Browser) error {
+	config.Note, config.Rate, config.RateLimit = *cmp.Or(t.Note, &config.Note), Name(*cmp.Or(t.Rate, &config.Rate)), *cmp.Or(t.RateLimit, &config.RateLimit)
+	switch {
+	case !slices.Contains([]string{"", "off", "soft", "hard"}, config.Rate):
+		return fault.New(fault.BadRequest, "the rate control is off, soft or hard, not %q", config.Rate)
+	case t.RateLimit != nil && (config.RateLimit < 1 || config.RateLimit > 1000):
+		return fault.New(fault.BadRequest, "the rate limit is a whole number from 1 to 1000")
+	case utf8.RuneCountInString(config.Note) > 1000:
+		return fault.New(fault.BadRequest, "a note has at most 1,000 characters")
+	}
+	return nil
 }
 
 // Progress is told how many bytes of a profile have been copied.
@@ -62,7 +85,7 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 		}
 	}()
 	config, err := b.configure(want)
-	if err != nil {
+	if err = cmp.Or(err, want.apply(&config)); err != nil {
 		return err
 	}
 	if want.Refresh && want.From == nil {
@@ -124,7 +147,7 @@ func (b *browser) seed(ctx context.Context, config state.Browser, from chrome.So
 	if err := profile.Stage(ctx, from, progress); err != nil {
 		return config, err
 	}
-	b.halt(func(*instance) bool { return true })
+	b.halt(func(*Instance) bool { return true })
 	if err := profile.Commit(); err != nil {
 		return config, err
 	}
@@ -141,6 +164,9 @@ func (b *browser) remember(config state.Browser) error {
 	if err == nil {
 		b.hub.mu.Lock()
 		defer b.hub.mu.Unlock()
+		if config.Rate != b.config.Rate || config.RateLimit != b.config.RateLimit {
+			b.window = nil
+		}
 		b.config = config
 	}
 	return err
@@ -202,8 +228,8 @@ func (h *Hub) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	defer b.turn.give()
-	b.halt(func(*instance) bool { return true })
-	if err := b.profile(state.Browser{}).Remove(ctx); err != nil {
+	b.halt(func(*Instance) bool { return true })
+	if err := cmp.Or(b.profile(state.Browser{}).Remove(ctx), h.Dir.SetStore(name, nil)); err != nil {
 		return err
 	}
 	h.mu.Lock()

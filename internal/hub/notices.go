@@ -27,10 +27,28 @@ func (s *Session) Tabs(ctx context.Context) []TabInfo {
 	s.hub.mu.Lock()
 	tabs := slices.Clone(s.tabs)
 	s.hub.mu.Unlock()
-	return s.describe(ctx, tabs)
+	return s.Describe(ctx, tabs...)
 }
 
-func (s *Session) describe(ctx context.Context, tabs []*Tab) []TabInfo {
+// Reachable lists the tabs that the session may use: its own, or all.
+func (s *Session) Reachable(ctx context.Context) ([]TabInfo, error) {
+	if !s.rights.AllTabs {
+		return s.Tabs(ctx), nil
+	}
+	r, err := s.Browser(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := r.list(ctx)
+	tabs := make([]*Tab, len(listed))
+	for i, l := range listed {
+		tabs[i] = l.tab
+	}
+	return s.Describe(ctx, tabs...), err
+}
+
+// Describe gives the lines of some tabs.
+func (s *Session) Describe(ctx context.Context, tabs ...*Tab) []TabInfo {
 	infos := make([]TabInfo, len(tabs))
 	asked := make([]cdp.Pending[target.GetTargetInfoResult], len(tabs))
 	s.hub.mu.Lock()
@@ -62,7 +80,11 @@ func (s *Session) addNotice(text string) {
 	s.notices = append(s.notices[max(0, len(s.notices)-keep):], text)
 }
 
+// notify does nothing for the person, who is nil.
 func (s *Session) notify(text string) {
+	if s == nil {
+		return
+	}
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	s.addNotice(text)
@@ -73,12 +95,15 @@ func (s *Session) Notices(ctx context.Context) (notices []string) {
 	s.hub.mu.Lock()
 	tabs, news, pending := slices.Clone(s.tabs), s.news, s.notices
 	s.news, s.notices = nil, nil
+	if t := s.using; t != nil && t.owner != s && s.reaches(t) {
+		tabs = append(tabs, t)
+	}
 	if len(pending) > 0 {
 		s.orphaned = nil
 	}
 	pending = append(pending, s.unfinishedDownloads()...)
 	s.hub.mu.Unlock()
-	for _, info := range s.describe(ctx, news) {
+	for _, info := range s.Describe(ctx, news...) {
 		notices = append(notices, "a new tab opened; select it with browser_tabs:\n"+page.Heading(info.ID, info.Title, info.URL))
 	}
 	for _, t := range tabs {
@@ -92,13 +117,14 @@ func (s *Session) Notices(ctx context.Context) (notices []string) {
 
 // DialogTab returns the tab whose dialog is meant: the current one if it has one, or else the first that does.
 func (s *Session) DialogTab() *Tab {
+	current := s.Current()
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
-	if s.current != nil && (s.locked || s.current.OpenDialog() != nil) {
-		return s.current
+	if current != nil && (s.locked || current.OpenDialog() != nil) {
+		return current
 	}
 	if i := slices.IndexFunc(s.tabs, func(t *Tab) bool { return t.OpenDialog() != nil }); i >= 0 {
 		return s.tabs[i]
 	}
-	return s.current
+	return current
 }

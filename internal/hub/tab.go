@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
+	"tabmux/internal/observe"
 	"tabmux/internal/page"
 )
 
@@ -20,41 +22,48 @@ const (
 	maxTabs    = 500 // for one session
 	strayLimit = 500 * time.Millisecond
 	closeLimit = 5 * time.Second
+	restAfter  = 30 * time.Second
 )
 
-// Tab is a page that a session owns.
+// Tab is a page of a browser. It is made when the page is opened, listed or first used.
 type Tab struct {
 	*page.Tab
-	in          *instance
-	owner       *Session
+	Number      int // t1 is 1
+	in          *Instance
+	owner       *Session // nil for the person
+	driver      *Session // who gets its news and downloads: the last to use it, or nil for the person
 	opener      *Tab
-	related     bool // it can reach its opener, and so may share its process
-	session     target.SessionID
+	related     bool             // it can reach its opener, and so may share its process
+	session     target.SessionID // empty while it rests
 	closed      chan struct{}
-	downloading chan struct{} // gets a value when a download begins
-	expected    bool          // its end is no news
+	downloading chan *download // gets one that begins
+	expected    bool           // its end is no news
+	users       int            // calls that have it, or wait for it
+	used        time.Time
+	watched     bool  // a script has asked for its logs
+	saving      *Save // it is open only for this
 }
 
 // attached gets every new page, stopped before its first script.
-func (r *instance) attached(e *target.EventAttachedToTarget) {
-	if e.TargetInfo.Type != "page" {
-		return // a browser session that we asked for
-	}
+func (r *Instance) attached(e *target.EventAttachedToTarget) {
 	link := r.Conn.Root().Child(e.SessionID)
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
+	if e.TargetInfo.Type != "page" || r.tabs[e.TargetInfo.TargetID] != nil {
+		return // a session that we asked for
+	}
 	scripted := r.contexts[e.TargetInfo.BrowserContextID]
 	if opener := r.raw[e.TargetInfo.OpenerID]; opener != nil {
 		scripted = opener.owner
 	}
 	switch opener := r.tabs[e.TargetInfo.OpenerID]; {
-	case opener != nil && e.TargetInfo.Subtype == "":
+	case scripted != nil:
+		r.adoptRaw(scripted, e.TargetInfo.TargetID, link)
+	case opener != nil && (opener.owner != nil || opener.session != "") && e.TargetInfo.Subtype == "":
 		t := r.adopt(opener.owner, e.TargetInfo.TargetID, link, opener)
 		t.related = e.TargetInfo.CanAccessOpener
 		opener.Expect(page.Popup, 2*time.Second)
 		r.hub.jobs.Go(func() { t.announce() })
-	case scripted != nil:
-		r.adoptRaw(scripted, e.TargetInfo.TargetID, link)
 	case r.opening > 0:
 		r.unclaimed[e.TargetInfo.TargetID] = link
 	default:
@@ -64,7 +73,7 @@ func (r *instance) attached(e *target.EventAttachedToTarget) {
 
 // adoptStray gives a page without an opener to the CDP client that has just Ctrl-clicked, or else lets it go. It
 // needs hub.mu.
-func (r *instance) adoptStray(id target.ID, link *cdp.Session) {
+func (r *Instance) adoptStray(id target.ID, link *cdp.Session) {
 	if time.Since(r.clicked) < strayLimit {
 		r.adoptRaw(r.clicker, id, link)
 		r.clicked = time.Time{}
@@ -73,26 +82,119 @@ func (r *instance) adoptStray(id target.ID, link *cdp.Session) {
 	}
 }
 
-// adopt needs hub.mu.
-func (r *instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Tab) *Tab {
+// register makes the tab of a page, which rests. It needs hub.mu.
+func (r *Instance) register(id target.ID, borrowed bool) *Tab {
 	h := r.hub
 	h.lastTab++
-	t := &Tab{in: r, owner: s, opener: opener, session: link.ID(), closed: make(chan struct{}), downloading: make(chan struct{}, 1)}
-	t.Tab = page.Attach(link, page.Options{
-		ID: "t" + strconv.Itoa(h.lastTab), Target: id, Refs: &s.refs, Headless: r.headless,
-		Gate: t.gate, Dialog: t.blockRelatives,
-		Open: func(o page.Opening) { h.jobs.Go(func() { t.openBehind(o) }) },
+	t := &Tab{Number: h.lastTab, in: r, closed: make(chan struct{}), downloading: make(chan *download, 1), used: time.Now()}
+	t.Tab = page.New(page.Options{
+		ID: "t" + strconv.Itoa(t.Number), Target: id, Headless: r.headless, Borrowed: borrowed, Dialog: t.blockRelatives,
+		Open:   func(o page.Opening) { h.jobs.Go(func() { t.openBehind(o) }) },
+		NewLog: func() *observe.Log { return r.browser.feed.NewLog(t.Number) },
 	})
 	r.tabs[id] = t
-	s.tabs = append(s.tabs, t)
-	if opener != nil {
-		s.news = append(s.news, t)
-	}
 	return t
 }
 
+// adopt gives a new page to a session, or for nil to the person. It needs hub.mu.
+func (r *Instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Tab) *Tab {
+	t := r.register(id, false)
+	t.owner, t.driver, t.opener, t.session = s, s, opener, link.ID()
+	if s != nil {
+		s.tabs = append(s.tabs, t)
+	}
+	if opener != nil && opener.driver != nil {
+		t.driver = opener.driver
+		t.driver.news = append(t.driver.news, t)
+	}
+	t.Attach(link, s == nil || s.rights.Record)
+	return t
+}
+
+// enter waits for the tab's turn, and attaches to the page if it rests.
+func (t *Tab) enter(ctx context.Context, v *page.Viewer, driver *Session, record bool) error {
+	h := t.in.hub
+	h.mu.Lock()
+	t.users++
+	h.mu.Unlock()
+	if err := t.Enter(ctx, v); err != nil {
+		t.done()
+		return err
+	}
+	h.mu.Lock()
+	t.driver = cmp.Or(driver, t.owner)
+	h.mu.Unlock()
+	if err := t.wake(ctx, record); err != nil {
+		t.Leave()
+		return err
+	}
+	if record {
+		t.Record()
+	}
+	return nil
+}
+
+// Leave ends a call's use of the tab.
+func (t *Tab) Leave() {
+	t.Tab.Leave()
+	t.done()
+}
+
+func (t *Tab) done() {
+	t.in.hub.mu.Lock()
+	defer t.in.hub.mu.Unlock()
+	t.users--
+	t.used, t.in.lastUsed = time.Now(), time.Now()
+}
+
+func (t *Tab) wake(ctx context.Context, record bool) error {
+	if t.Awake() {
+		return nil
+	}
+	root := t.in.Conn.Root()
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
+	defer cancel()
+	made, err := cdp.Do(limited, root, target.AttachToTarget, target.AttachToTargetParams{TargetID: t.Target, Flatten: new(true)})
+	if refused, ok := errors.AsType[*cdp.Error](err); ok {
+		return fault.New(fault.StaleTab, "%s cannot be used: %s", t.ID, refused.Message)
+	} else if err != nil {
+		return err
+	}
+	t.in.hub.mu.Lock()
+	t.session = made.SessionID
+	t.in.hub.mu.Unlock()
+	t.Attach(root.Child(made.SessionID), record)
+	// A page that hangs or waits for a server must still be left.
+	ctx, cancel = context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = t.AwaitReady(ctx)
+	return nil
+}
+
+// restIdle detaches from the person's tabs that nobody has used for a while, so that they are as they were.
+func (r *Instance) restIdle() {
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
+	for _, t := range r.tabs {
+		limit := min(restAfter, r.hub.Idle)
+		if t.watched || !t.Borrowed && t.Log() != nil {
+			limit = r.hub.Idle
+		}
+		if t.owner == nil && (!r.headless || t.Borrowed) && time.Since(t.used) > limit {
+			t.rest()
+		}
+	}
+}
+
+// rest needs hub.mu, which keeps users out.
+func (t *Tab) rest() {
+	if t.users == 0 && t.session != "" && t.Rest() {
+		t.session = ""
+	}
+}
+
 // open makes a blank tab in the background.
-func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, error) {
+func (r *Instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, error) {
 	// A cancelled call must not leave a tab without an owner, or half set up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
@@ -107,10 +209,10 @@ func (r *instance) open(ctx context.Context, s *Session, opener *Tab) (*Tab, err
 	return t, nil
 }
 
-func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {
+func (r *Instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab, err error) {
 	h := r.hub
 	h.mu.Lock()
-	err = r.beginOpening(len(s.tabs))
+	err = r.beginOpening(len(r.ownedBy(s)))
 	h.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -124,17 +226,25 @@ func (r *instance) create(ctx context.Context, s *Session, opener *Tab) (t *Tab,
 	return nil, cmp.Or(err, fault.New(fault.StaleTab, "the new tab closed at once; try again"))
 }
 
+// ownedBy needs hub.mu.
+func (r *Instance) ownedBy(s *Session) []*Tab {
+	if s != nil {
+		return slices.Clone(s.tabs)
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Values(r.tabs)), func(t *Tab) bool { return t.owner != nil || t.Borrowed })
+}
+
 // beginOpening has new pages held: one is announced before the call that made it is answered. It needs hub.mu.
-func (r *instance) beginOpening(have int) error {
+func (r *Instance) beginOpening(have int) error {
 	if have >= maxTabs {
-		return fault.New(fault.Busy, "this session has %d tabs, which is the limit; close some", maxTabs)
+		return fault.New(fault.Busy, "this caller has opened %d tabs, which is the limit; close some", maxTabs)
 	}
 	r.opening++
 	return nil
 }
 
 // endOpening returns the link to the page that was made, or nil. It needs hub.mu.
-func (r *instance) endOpening(id target.ID) *cdp.Session {
+func (r *Instance) endOpening(id target.ID) *cdp.Session {
 	link := r.unclaimed[id]
 	delete(r.unclaimed, id)
 	if r.opening--; r.opening == 0 {
@@ -151,11 +261,14 @@ func (t *Tab) openBehind(o page.Opening) {
 	var err error
 	o.URL, err = guard.Address(o.URL)
 	var popup *Tab
+	t.in.hub.mu.Lock()
+	owner, driver := t.owner, t.driver
+	t.in.hub.mu.Unlock()
 	if err == nil {
-		popup, err = t.in.open(t.in.hub.ctx, t.owner, t)
+		popup, err = t.in.open(t.in.hub.ctx, owner, t)
 	}
 	if err != nil {
-		t.owner.notify("a new tab was not opened: " + err.Error())
+		driver.notify("a new tab was not opened: " + err.Error())
 		t.Done(page.Popup)
 		return
 	}
@@ -182,7 +295,7 @@ func (t *Tab) announce() {
 
 // relatives needs hub.mu.
 func (t *Tab) relatives() []*Tab {
-	return slices.DeleteFunc(slices.Clone(t.owner.tabs), func(other *Tab) bool {
+	return slices.DeleteFunc(slices.Collect(maps.Values(t.in.tabs)), func(other *Tab) bool {
 		linked := other.related && other.opener == t || t.related && t.opener == other
 		return !linked || !t.SameSite(other.Tab)
 	})
@@ -198,44 +311,53 @@ func (t *Tab) blockRelatives() {
 	}
 }
 
-// gate is the guard's say on a page.
-func (t *Tab) gate(url, secret string) error {
-	if err := cmp.Or(guard.Readable(url), t.in.hub.Admit(url)); err != nil {
-		return err
-	}
-	reason := guard.Sensitivity(url, secret)
-	if reason == "" {
-		return nil
-	}
-	config, err := t.in.hub.Dir.Config()
-	if err != nil || guard.Allowed(config.AllowedOrigins, url) {
-		return err
-	}
-	return guard.Closed(t.ID, url, reason)
-}
-
-func (r *instance) detached(e *target.EventDetachedFromTarget) {
+func (r *Instance) detached(e *target.EventDetachedFromTarget) {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
 	maps.DeleteFunc(r.raw, func(_ target.ID, t *rawTab) bool { return t.link.ID() == e.SessionID })
 	for _, t := range r.tabs {
 		if t.session == e.SessionID {
-			t.owner.drop(t)
-			t.End()
+			r.drop(t)
 		}
 	}
 }
 
+func (r *Instance) destroyed(e *target.EventTargetDestroyed) {
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
+	if t := r.tabs[e.TargetID]; t != nil {
+		r.drop(t)
+	}
+}
+
+// drop forgets a tab that has closed. It needs hub.mu.
+func (r *Instance) drop(t *Tab) {
+	delete(r.tabs, t.Target)
+	close(t.closed)
+	r.lastUsed = time.Now()
+	for _, s := range r.hub.sessions {
+		s.lose(t, "has closed")
+	}
+	t.End()
+}
+
 // close closes a tab and waits for that. A tab that the person has typed in becomes theirs instead.
-func (r *instance) close(ctx context.Context, t *Tab) error {
+func (r *Instance) close(ctx context.Context, t *Tab) error {
 	r.hub.mu.Lock()
 	t.expected = true
+	owner := t.owner
 	r.hub.mu.Unlock()
 	if t.TypedIn() {
-		t.owner.notify(t.ID + " was left open for the person, who has typed in it")
+		owner.notify(t.ID + " was left open for the person, who has typed in it")
 		r.release(t)
 		return nil
 	}
+	return t.Close(ctx)
+}
+
+// Close closes the tab, whoever has it, and waits for that.
+func (t *Tab) Close(ctx context.Context) error {
+	r := t.in
 	ctx, cancel := context.WithTimeout(ctx, closeLimit)
 	defer cancel()
 	if err := r.keepWindow(ctx); err != nil {
@@ -252,16 +374,19 @@ func (r *instance) close(ctx context.Context, t *Tab) error {
 }
 
 // release gives a tab to the person.
-func (r *instance) release(t *Tab) {
+func (r *Instance) release(t *Tab) {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
 	t.expected = true
-	t.owner.drop(t)
-	t.Release()
+	if t.owner != nil {
+		t.owner.lose(t, "is the person's now")
+	}
+	t.owner, t.driver, t.expected, t.used = nil, nil, false, time.Time{}
+	t.rest()
 }
 
 // keepWindow makes sure of a tab that no session will close. Chrome deletes session cookies with its last window.
-func (r *instance) keepWindow(ctx context.Context) error {
+func (r *Instance) keepWindow(ctx context.Context) error {
 	r.keeping.Lock()
 	defer r.keeping.Unlock()
 	pages, err := r.pages(ctx)

@@ -1,59 +1,81 @@
 package op
 
 import (
-	"bytes"
+	"cmp"
+	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
-	"golang.org/x/text/width"
 
-	"tabmux/internal/fault"
 	"tabmux/internal/page"
 )
 
 // Param is one argument of an operation. It is declared by a field's tags:
 //
-//	arg:"name,required,unlisted"  doc:"..."  enum:"a b"  alias:"other names"
+//	arg:"name,required,unlisted,signed"  doc:"..."  enum:"a b"  alias:"other names"  default:"1"  range:"1 9"
 //
-// An unlisted one is accepted but costs no room in the tool list.
+// An unlisted one is accepted but costs no room in the tool list. A number that is not signed is not negative.
+// The fields of an embedded struct count as its parent's.
 type Param struct {
-	Name, Doc          string
-	Type               string // of JSON Schema
+	Name, Doc, Default string
+	Type               string // of JSON Schema; empty for Any
 	Enum, Aliases      []string
 	Required, Unlisted bool
-	elem               reflect.Type // of an array
+	low, high          float64
+	ranged             bool
+	index              []int
+	inner              reflect.Type // of an array's items, or of an object with known fields
 }
 
-// TakesJSON reports whether the argument has no simpler spelling than JSON.
-func (p Param) TakesJSON() bool { return p.elem != nil && p.elem.Kind() == reflect.Struct }
+// Any is an argument of any JSON type.
+type Any jsontext.Value
 
-func paramsOf[Args any]() []Param { return paramsOfType(reflect.TypeFor[Args]()) }
+// TakesJSON reports whether the argument has no simpler spelling than JSON.
+func (p Param) TakesJSON() bool { return p.inner != nil && p.inner.Kind() == reflect.Struct }
+
+// ParamsOf lists the arguments that a struct declares.
+func ParamsOf[Args any]() []Param { return paramsOfType(reflect.TypeFor[Args]()) }
+
+var declared sync.Map // of paramsOfType
 
 func paramsOfType(t reflect.Type) (params []Param) {
-	for field := range t.Fields() {
+	if known, ok := declared.Load(t); ok {
+		return known.([]Param)
+	}
+	for _, field := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(field.Tag.Get("arg"), ",")
-		p := Param{
-			Name: name, Doc: field.Tag.Get("doc"), Type: jsonType(field.Type),
-			Enum: strings.Fields(field.Tag.Get("enum")), Aliases: strings.Fields(field.Tag.Get("alias")),
-			Required: strings.Contains(options, "required"), Unlisted: strings.Contains(options, "unlisted"),
+		if name == "" {
+			continue
 		}
-		if p.Type == "array" {
-			p.elem = field.Type.Elem()
+		p := Param{
+			Name: name, Doc: field.Tag.Get("doc"), Default: field.Tag.Get("default"), Type: jsonType(field.Type), index: field.Index,
+			Enum: strings.Fields(field.Tag.Get("enum")), Aliases: strings.Fields(field.Tag.Get("alias")),
+			Required: strings.Contains(options, "required"), Unlisted: strings.Contains(options, "unlisted"), high: math.MaxFloat64,
+		}
+		if bounds := field.Tag.Get("range"); bounds != "" {
+			_, _ = fmt.Sscan(bounds, &p.low, &p.high)
+			p.ranged = true
+		} else if strings.Contains(options, "signed") {
+			p.low, p.high = -1e9, 1e9
+		}
+		if p.Type == "array" || p.Type == "object" && field.Type != rawType {
+			p.inner = field.Type.Elem() // of a slice or a pointer
 		}
 		params = append(params, p)
 	}
+	declared.Store(t, params)
 	return params
 }
 
 var (
 	targetType = reflect.TypeFor[page.Target]()
 	rawType    = reflect.TypeFor[jsontext.Value]()
+	anyType    = reflect.TypeFor[Any]()
 )
 
 func jsonType(t reflect.Type) string {
@@ -64,32 +86,28 @@ func jsonType(t reflect.Type) string {
 		return "string"
 	case t == rawType:
 		return "object"
+	case t == anyType:
+		return ""
 	}
-	return map[reflect.Kind]string{
-		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Float64: "number",
-		reflect.Slice: "array", reflect.Struct: "object",
-	}[t.Kind()]
+	return jsonTypes[t.Kind()]
+}
+
+var jsonTypes = map[reflect.Kind]string{
+	reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Float64: "number",
+	reflect.Slice: "array", reflect.Struct: "object",
 }
 
 // Schema describes the operation's arguments.
-func (o *Op) Schema() *jsonschema.Schema { return schemaOf(o.Params()) }
+func (o *Op) Schema() *jsonschema.Schema { return SchemaOf(o.Params(), false) }
 
-func schemaOf(params []Param) *jsonschema.Schema {
+// SchemaOf describes arguments: in full, or as briefly as a model needs.
+func SchemaOf(params []Param, full bool) *jsonschema.Schema {
 	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	for _, p := range params {
-		if p.Unlisted {
+		if p.Unlisted && !full {
 			continue
 		}
-		property := &jsonschema.Schema{Type: p.Type, Description: p.Doc}
-		for _, value := range p.Enum {
-			property.Enum = append(property.Enum, value)
-		}
-		if p.elem != nil {
-			if property.Items = (&jsonschema.Schema{Type: jsonType(p.elem)}); p.TakesJSON() {
-				property.Items = schemaOf(paramsOfType(p.elem))
-			}
-		}
-		schema.Properties[p.Name] = property
+		schema.Properties[p.Name] = p.Schema(full)
 		schema.PropertyOrder = append(schema.PropertyOrder, p.Name)
 		if p.Required {
 			schema.Required = append(schema.Required, p.Name)
@@ -98,138 +116,53 @@ func schemaOf(params []Param) *jsonschema.Schema {
 	return schema
 }
 
-// plainName makes maxChars, max_chars and Max-Chars one name.
-func plainName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
+// Schema describes one argument.
+func (p Param) Schema(full bool) *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: p.Type}
+	if p.TakesJSON() {
+		s = SchemaOf(paramsOfType(p.inner), full)
+	} else if p.inner != nil {
+		s.Type = jsonType(p.inner)
+	}
+	if p.Type == "array" {
+		s = &jsonschema.Schema{Type: "array", Items: s}
+	}
+	for _, value := range p.Enum {
+		s.Enum = append(s.Enum, value)
+	}
+	if s.Description = p.Doc; p.Default != "" {
+		if s.Default = []byte(p.Default); p.Type == "string" {
+			s.Default = []byte(strconv.Quote(p.Default))
 		}
-		return r
-	}, strings.ToLower(strings.TrimSpace(name)))
+	}
+	if p.ranged && full {
+		s.Minimum, s.Maximum = &p.low, &p.high
+	}
+	return s
 }
 
-var anyText = jsontext.AllowInvalidUTF8(true)
-
-func decode(o *Op, raw []byte, into any) error {
-	return decodeObject(o.Name, raw, reflect.ValueOf(into).Elem())
-}
-
-func decodeObject(owner string, raw []byte, into reflect.Value) error {
-	var given map[string]jsontext.Value
-	if len(bytes.TrimSpace(raw)) > 0 && json.Unmarshal(raw, &given, anyText) != nil {
-		return fault.New(fault.BadRequest, "%s takes a JSON object with each argument once", owner)
-	}
-	params := paramsOfType(into.Type())
-	set := make([]bool, len(params))
-	for name, value := range given {
-		i := slices.IndexFunc(params, func(p Param) bool {
-			return plainName(p.Name) == plainName(name) || slices.Contains(p.Aliases, name)
-		})
-		// Models that know Playwright's tools describe the element in words as well.
-		if i < 0 && strings.HasSuffix(plainName(name), "element") || value.Kind() == 'n' {
-			continue
-		}
-		if i < 0 {
-			return fault.New(fault.BadRequest, "%s has no argument %q; it takes %s", owner, page.Plain(name, 40), listed(params))
-		}
-		if set[i] {
-			return fault.New(fault.BadRequest, "%s got %s twice; give it once", owner, params[i].Name)
-		}
-		if err := decodeValue(params[i], value, into.Field(i)); err != nil {
-			return err
-		}
-		set[i] = into.Field(i).Type() != targetType || !into.Field(i).IsZero()
-	}
+// Table documents arguments in Markdown.
+func Table(params []Param) string {
+	var out strings.Builder
 	for i, p := range params {
-		if p.Required && !set[i] {
-			return fault.New(fault.BadRequest, "%s needs the argument %s", owner, p.Name)
+		if i == 0 {
+			out.WriteString("\n| Argument | Type | |\n|---|---|---|\n")
 		}
+		fmt.Fprintf(&out, "| `%s` | %s | %s |\n", strings.Join(append([]string{p.Name}, p.Aliases...), "`, `"), p.Kind(), p.Doc)
 	}
-	return nil
+	return out.String()
 }
 
-func listed(params []Param) string {
-	var names []string
-	for _, p := range params {
-		if !p.Unlisted {
-			names = append(names, p.Name)
-		}
+// Kind says in words what the argument takes.
+func (p Param) Kind() string {
+	kind := cmp.Or(strings.Join(p.Enum, "/"), p.Type, "any")
+	if p.ranged {
+		kind += fmt.Sprintf(" %.0f to %.0f", p.low, p.high)
 	}
-	if len(names) == 0 {
-		return "none"
+	if p.Required {
+		kind += ", required"
+	} else if p.Default != "" {
+		kind += ", default " + p.Default
 	}
-	return strings.Join(names, ", ")
-}
-
-// decodeValue reads a value by its declared type, also where it came as text: the CLI sends nothing else, and
-// models often quote numbers and lists.
-func decodeValue(p Param, raw jsontext.Value, into reflect.Value) error {
-	if into.Kind() == reflect.Pointer {
-		into.Set(reflect.New(into.Type().Elem()))
-		into = into.Elem()
-	}
-	text := string(raw)
-	if raw.Kind() == '"' {
-		_ = json.Unmarshal(raw, &text, anyText) // it has been parsed once
-	}
-	wrong := func(want string) error {
-		return fault.New(fault.BadRequest, "%s must be %s, not %s", p.Name, want, page.Plain(string(raw), 60))
-	}
-	word := ""
-	if len(text) < 100 {
-		word = strings.ToLower(strings.TrimSpace(width.Fold.String(text)))
-	}
-	switch kind := jsonType(into.Type()); kind {
-	case "string":
-		switch {
-		case raw.Kind() == '{' || raw.Kind() == '[':
-			return wrong("a string")
-		case into.Type() == targetType:
-			into.Set(reflect.ValueOf(page.ParseTarget(text)))
-		case len(p.Enum) == 0:
-			into.SetString(text)
-		case word == "" || slices.Contains(p.Enum, word):
-			into.SetString(word)
-		default:
-			return wrong("one of " + strings.Join(p.Enum, ", "))
-		}
-	case "boolean":
-		yes := slices.Contains([]string{"true", "yes", "1", "accept"}, word)
-		if !yes && !slices.Contains([]string{"false", "no", "0", "dismiss"}, word) {
-			return wrong("true or false")
-		}
-		into.SetBool(yes)
-	case "integer", "number":
-		n, err := strconv.ParseFloat(word, 64)
-		switch {
-		case err != nil || !(n >= 0) || math.IsInf(n, 0):
-			return wrong("a number that is not negative")
-		case kind == "number":
-			into.SetFloat(n)
-		case n != math.Trunc(n):
-			return wrong("a whole number")
-		default:
-			into.SetInt(int64(min(n, math.MaxInt32)))
-		}
-	case "object":
-		if into.Type() != rawType {
-			return decodeObject("each of "+p.Name, []byte(text), into)
-		}
-		into.SetBytes([]byte(text))
-	case "array":
-		var items []jsontext.Value
-		if err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\uFEFF")), &items, anyText); err != nil {
-			if p.TakesJSON() {
-				return wrong("a JSON list (" + err.Error() + ")")
-			}
-			items = []jsontext.Value{raw} // one value is a list of one
-		}
-		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
-		for i, item := range items {
-			if err := decodeValue(p, item, into.Index(i)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return kind
 }

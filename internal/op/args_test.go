@@ -38,7 +38,7 @@ func TestArgumentsAsModelsSendThem(t *testing.T) {
 		`{"target":{}}`:                  "must be a string",
 	} {
 		var in sample
-		err := decode(&Op{Name: "tool"}, []byte(raw), &in)
+		err := Decode("tool", []byte(raw), &in)
 		if got := fmt.Sprint(in); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %s, %v; want %s", raw, got, err, want)
 		}

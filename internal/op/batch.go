@@ -27,17 +27,17 @@ var _ = define(Op{
 	Actions     []batchAction `arg:"actions,required"`
 	StopOnError *bool         `arg:"stopOnError" doc:"default true"`
 },
-) (step, error) {
+) (Step, error) {
 	if len(in.Actions) == 0 || len(in.Actions) > maxBatch {
 		return nil, fault.New(fault.BadRequest, "a batch takes 1 to %d actions, not %d; nothing was run", maxBatch, len(in.Actions))
 	}
-	steps := make([]step, len(in.Actions))
+	steps := make([]Step, len(in.Actions))
 	for i, action := range in.Actions {
 		var err error
 		if o, _ := Find(action.Tool); o != nil && o.Name == batchName {
 			err = fault.New(fault.BadRequest, "a batch cannot hold a batch")
 		} else {
-			steps[i], err = c.prepare(action.Tool, action.Args)
+			steps[i], err = c.Prepare(action.Tool, action.Args)
 		}
 		if e := fault.From(err); e != nil {
 			return nil, fault.New(e.Code, "action %d: %s. Nothing was run", i+1, e.Message)
@@ -48,7 +48,7 @@ var _ = define(Op{
 	}, nil
 })
 
-func (c *Call) runBatch(ctx context.Context, steps []step, stopOnError bool) (all Result, failure error) {
+func (c *Call) runBatch(ctx context.Context, steps []Step, stopOnError bool) (all Result, failure error) {
 	stopped := false
 	for i, run := range steps {
 		if stopped = stopped || ctx.Err() != nil; stopped {

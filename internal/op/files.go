@@ -1,53 +1,32 @@
 package op
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/hub"
+	"tabmux/internal/state"
 )
 
 const maxUploads = 500
 
-// realPath resolves the links in as much of an absolute path as exists.
-func realPath(path string) string {
-	if path == "" {
-		return ""
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	dir, name := filepath.Split(path)
-	if dir = strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator)); len(dir) <= len(filepath.VolumeName(dir)) {
-		return filepath.Clean(path)
-	}
-	joined := filepath.Join(realPath(dir), name)
-	// A ".." can lead out of what is missing and onto a link.
-	if resolved, err := filepath.EvalSymlinks(joined); err == nil {
-		return resolved
-	}
-	return joined
-}
-
 // guarded resolves a path that the caller gave, and asks the guard. Whether a closed path exists is not revealed.
 func (c *Call) guarded(given string) (string, error) {
 	home := c.Caller.Home
-	path := given
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		path = filepath.Join(home, rest)
-	} else if !filepath.IsAbs(path) {
+	path := state.Expand(given, home)
+	if !filepath.IsAbs(path) {
 		path = c.Caller.WorkDir + string(filepath.Separator) + path // Join would take ".." before the links
 	}
-	files := guard.Files{Work: realPath(c.Caller.WorkDir), Downloads: realPath(c.Session.Downloads()), State: realPath(string(c.Dir)), Home: realPath(home)}
-	path = realPath(path)
+	files := guard.Files{
+		Work: state.RealPath(c.Caller.WorkDir), Downloads: state.RealPath(c.Session.Downloads()), State: state.RealPath(string(c.Dir)),
+		Home: state.RealPath(home), Any: c.Caller.Allow.Has(guard.AnyFile),
+	}
+	path = state.RealPath(path)
 	return path, files.Check(path)
 }
 
@@ -91,7 +70,7 @@ func (c *Call) pictureSaver(given string) (func([]byte) (string, error), error) 
 			path, err = hub.NewFile(c.Session.Downloads(), "screenshot.png")
 		}
 		if err == nil {
-			err = atomic.WriteFile(path, bytes.NewReader(picture))
+			err = state.WriteFile(path, picture)
 		}
 		if err != nil {
 			return "", fault.New(fault.BadRequest, "the screenshot could not be saved (%v); give a name in a folder that exists", err)

@@ -11,6 +11,16 @@ import (
 
 const maxText = 4 << 20
 
+func targetOrPoint(tool string, target page.Target, x, y *float64) (page.Target, error) {
+	if (x == nil) != (y == nil) || (x == nil) == target.IsZero() {
+		return target, fault.New(fault.BadRequest, "%s needs either target, or both x and y", tool)
+	}
+	if x != nil {
+		return page.At(*x, *y), nil
+	}
+	return target, nil
+}
+
 var _ = define(Op{
 	Name: "browser_click", Command: "click", Positional: "target", Example: "e5",
 	Summary: "Click target, or the point x, y.",
@@ -22,18 +32,17 @@ var _ = define(Op{
 	DoubleClick bool        `arg:"doubleClick"`
 	Modifiers   []string    `arg:"modifiers"`
 },
-) (step, error) {
-	if (in.X == nil) != (in.Y == nil) || (in.X == nil) == in.Target.IsZero() {
-		return nil, fault.New(fault.BadRequest, "browser_click needs either target, or both x and y")
+) (Step, error) {
+	target, err := targetOrPoint("browser_click", in.Target, in.X, in.Y)
+	if err != nil {
+		return nil, err
 	}
 	modifiers, err := page.ParseModifiers(in.Modifiers)
-	click := page.Click{Button: cmp.Or(in.Button, "left"), Double: in.DoubleClick, Modifiers: modifiers}
-	return c.input(in.Target, func(ctx context.Context, tab *hub.Tab) (string, error) {
-		if in.X != nil {
-			return tab.ClickAt(ctx, *in.X, *in.Y, click)
-		}
-		return tab.Click(ctx, in.Target, click)
-	}), err
+	click := page.Click{Button: cmp.Or(in.Button, "left"), Modifiers: modifiers}
+	if in.DoubleClick {
+		click.Count = 2
+	}
+	return c.input(target, func(ctx context.Context, tab *hub.Tab) (string, error) { return tab.Click(ctx, target, click) }), err
 })
 
 var _ = define(Op{
@@ -45,7 +54,7 @@ var _ = define(Op{
 	Submit bool        `arg:"submit" doc:"then press Enter"`
 	Append bool        `arg:"append"`
 },
-) (step, error) {
+) (Step, error) {
 	if len(in.Text) > maxText {
 		return nil, fault.New(fault.BadRequest, "text is over %d MB; type it in parts with append, or upload it", maxText>>20)
 	}
@@ -60,12 +69,10 @@ var _ = define(Op{
 }, func(c *Call, in struct {
 	Key string `arg:"key,required"`
 },
-) (step, error) {
+) (Step, error) {
 	chord, err := page.ParseChord(in.Key)
-	if err == nil && chord.Pastes() {
-		err = fault.New(fault.Forbidden, "%s would paste the person's clipboard, which agents may not; use browser_type", chord)
-	}
-	return c.input(page.Target{}, func(ctx context.Context, tab *hub.Tab) (string, error) { return tab.Press(ctx, chord) }), err
+	err = cmp.Or(err, chord.CheckPaste())
+	return c.input(page.Target{}, func(ctx context.Context, tab *hub.Tab) (string, error) { return tab.Press(ctx, page.Target{}, chord) }), err
 })
 
 var _ = define(Op{
@@ -75,7 +82,7 @@ var _ = define(Op{
 	Target page.Target `arg:"target,required" alias:"ref"`
 	Values []string    `arg:"values,required" alias:"value"`
 },
-) (step, error) {
+) (Step, error) {
 	return c.input(in.Target, func(ctx context.Context, tab *hub.Tab) (string, error) {
 		return tab.Select(ctx, in.Target, in.Values)
 	}), nil
@@ -87,7 +94,7 @@ var _ = define(Op{
 }, func(c *Call, in struct {
 	Target page.Target `arg:"target,required" alias:"ref"`
 },
-) (step, error) {
+) (Step, error) {
 	return c.input(in.Target, func(ctx context.Context, tab *hub.Tab) (string, error) { return tab.Hover(ctx, in.Target) }), nil
 })
 
@@ -99,7 +106,7 @@ var _ = define(Op{
 	Direction string      `arg:"direction" enum:"up down left right"`
 	Amount    float64     `arg:"amount" doc:"pixels; default a screen"`
 },
-) (step, error) {
+) (Step, error) {
 	if in.Target.IsZero() || in.Amount != 0 {
 		in.Direction = cmp.Or(in.Direction, "down")
 	}
@@ -115,8 +122,10 @@ var _ = define(Op{
 	Start page.Target `arg:"startTarget,required" alias:"startRef"`
 	End   page.Target `arg:"endTarget,required" alias:"endRef"`
 },
-) (step, error) {
-	return c.input(in.Start, func(ctx context.Context, tab *hub.Tab) (string, error) { return tab.Drag(ctx, in.Start, in.End) }), nil
+) (Step, error) {
+	return c.input(in.Start, func(ctx context.Context, tab *hub.Tab) (string, error) {
+		return tab.Drag(ctx, in.Start, in.End, page.Dragging{})
+	}), nil
 })
 
 var _ = define(Op{
@@ -126,7 +135,7 @@ var _ = define(Op{
 	Paths  []string    `arg:"paths,required"`
 	Target page.Target `arg:"target" alias:"ref"`
 },
-) (step, error) {
+) (Step, error) {
 	paths, err := c.readable(in.Paths)
 	return c.input(in.Target, func(ctx context.Context, tab *hub.Tab) (string, error) {
 		return tab.Upload(ctx, in.Target, paths)
@@ -140,11 +149,14 @@ var _ = define(Op{
 	Accept     bool    `arg:"accept,required"`
 	PromptText *string `arg:"promptText"`
 },
-) (step, error) {
+) (Step, error) {
 	return func(ctx context.Context) (Result, error) {
 		tab := c.Session.DialogTab()
 		if tab == nil {
 			return Result{}, fault.New(fault.BadRequest, "no dialog is open, as this session has no tab")
+		}
+		if err := c.Session.Use(ctx, tab); err != nil {
+			return Result{}, err
 		}
 		did, err := tab.Answer(ctx, in.Accept, in.PromptText)
 		return Result{Did: did, acted: err == nil}, err

@@ -34,7 +34,7 @@ var _ = define(Op{
 	MaxChars int         `arg:"maxChars"`
 	Offset   int         `arg:"offset"`
 },
-) (step, error) {
+) (Step, error) {
 	if in.MaxChars != 0 && in.MaxChars < minChars {
 		return nil, fault.New(fault.BadRequest, "maxChars must be at least %d", minChars)
 	}
@@ -53,7 +53,7 @@ var _ = define(Op{
 	Text string `arg:"text"`
 	Role string `arg:"role" doc:"e.g. button, link, heading"`
 },
-) (step, error) {
+) (Step, error) {
 	role := strings.ToLower(strings.TrimSpace(in.Role))
 	if strings.TrimSpace(in.Text) == "" && role == "" {
 		return nil, fault.New(fault.BadRequest, "browser_find needs text, role or both")
@@ -72,7 +72,7 @@ var _ = define(Op{
 	Target   page.Target `arg:"target" alias:"ref"`
 	Time     *float64    `arg:"time" doc:"seconds: the limit (default 10), or alone a pause"`
 },
-) (step, error) {
+) (Step, error) {
 	condition := page.Condition{Text: strings.TrimSpace(in.Text), TextGone: strings.TrimSpace(in.TextGone), Target: in.Target}
 	pause, limit := condition == page.Condition{}, defaultWait
 	switch {
@@ -107,7 +107,7 @@ var _ = define(Op{
 	Labels   bool        `arg:"labels" doc:"draw the refs"`
 	Output   *string     `arg:"output,unlisted" alias:"filename" doc:"save to this .png file; if empty, among the session's downloads"`
 },
-) (step, error) {
+) (Step, error) {
 	if in.FullPage && !in.Target.IsZero() {
 		return nil, fault.New(fault.BadRequest, "give target or fullPage, not both")
 	}
@@ -138,7 +138,7 @@ var _ = define(Op{
 	Function string      `arg:"function,required" alias:"expression code" doc:"an expression, or a function that gets target's element"`
 	Target   page.Target `arg:"target" alias:"ref"`
 },
-) (step, error) {
+) (Step, error) {
 	return c.onTab(in.Target, func(ctx context.Context, tab *hub.Tab) (Result, error) {
 		value, err := tab.Evaluate(ctx, in.Function, in.Target)
 		return Result{Value: value, acted: err == nil, quiet: true}, err

@@ -23,20 +23,33 @@ type Op struct {
 	Example    string // the CLI's arguments
 	Positional string // the arguments that the CLI takes without a flag, in order
 	Needs      guard.Capability
+	Set        string // of --tools, if it is not listed by default
 	ReadOnly   bool
 
 	Params  func() []Param
-	prepare func(*Call, []byte) (step, error)
+	prepare func(*Call, []byte) (Step, error)
 }
 
-// step is an operation whose arguments have been checked.
-type step func(context.Context) (Result, error)
+// Step is an operation whose arguments have been checked.
+type Step func(context.Context) (Result, error)
 
 // Caller is who asks, as established at the door.
 type Caller struct {
 	hub.Guest
 	Allow guard.Capabilities `json:"allow,omitempty"`
+	Tools []string           `json:"tools,omitempty"`
 	Home  string             `json:"home,omitempty"`
+}
+
+// Debug is the set of tools for looking into a page. A session that has it records its tabs.
+const Debug = "debug"
+
+// Sets are what --tools takes.
+var Sets = []string{Debug}
+
+// Offers reports whether the caller has an operation.
+func (c Caller) Offers(o *Op) bool {
+	return c.Allow.Has(o.Needs) && (o.Set == "" || slices.Contains(c.Tools, o.Set))
 }
 
 // Call is the setting that operations run in.
@@ -49,11 +62,11 @@ type Call struct {
 var table []*Op
 
 // define adds an operation to the table. prepare checks the arguments and touches no browser.
-func define[Args any](o Op, prepare func(*Call, Args) (step, error)) *Op {
-	o.Params = paramsOf[Args]
-	o.prepare = func(c *Call, raw []byte) (step, error) {
+func define[Args any](o Op, prepare func(*Call, Args) (Step, error)) *Op {
+	o.Params = ParamsOf[Args]
+	o.prepare = func(c *Call, raw []byte) (Step, error) {
 		var args Args
-		if err := decode(&o, raw, &args); err != nil {
+		if err := Decode(o.Name, raw, &args); err != nil {
 			return nil, err
 		}
 		return prepare(c, args)
@@ -78,8 +91,8 @@ func Find(name string) (*Op, error) {
 	return nil, fault.New(fault.BadRequest, "there is no tool %q; use one from the tool list", page.Plain(name, 60))
 }
 
-// prepare is the one gate: every call passes it, in a batch too.
-func (c *Call) prepare(name string, args []byte) (step, error) {
+// Prepare is the one gate: every call passes it, in a batch too.
+func (c *Call) Prepare(name string, args []byte) (Step, error) {
 	o, err := Find(name)
 	if err != nil {
 		return nil, err
@@ -87,27 +100,43 @@ func (c *Call) prepare(name string, args []byte) (step, error) {
 	if err := c.Caller.Allow.Check(o.Needs, o.Name); err != nil {
 		return nil, err
 	}
+	if !c.Caller.Offers(o) {
+		return nil, fault.New(fault.Forbidden, "%s is not among this session's tools; the person adds it with --tools %s", o.Name, o.Set)
+	}
 	return o.prepare(c, args)
 }
 
 // Run runs one operation to its reply. lastRef is as in hub.Session.Do.
 func (c *Call) Run(ctx context.Context, name string, args []byte, lastRef int) (result Result) {
-	run, err := c.prepare(name, args)
-	if result.Refused = fault.Is(err, fault.BadRequest); err == nil {
-		lastRef, err = c.Session.Do(ctx, lastRef, func() (err error) {
-			if result, err = run(ctx); result.acted && ctx.Err() == nil {
-				err = c.report(ctx, &result, err)
-			}
-			if err = c.Session.Explain(err); ctx.Err() == nil {
-				result.Notes = slices.DeleteFunc(append(result.Notes, c.Session.Notices(ctx)...), func(note string) bool {
-					return err != nil && strings.Contains(err.Error(), note)
-				})
-			}
-			return err
-		})
+	run, err := c.Prepare(name, args)
+	if err != nil {
+		return Result{Error: fault.From(err), Refused: fault.Is(err, fault.BadRequest), LastRef: lastRef}
 	}
+	return c.Do(ctx, run, lastRef)
+}
+
+// Do runs a step in the session's turn.
+func (c *Call) Do(ctx context.Context, run Step, lastRef int) (result Result) {
+	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), Record: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome}
+	if c.Caller.Allow.Has(guard.AnyFile) {
+		rights.File = func(path string) error { _, err := c.guarded(path); return err }
+	}
+	lastRef, err := c.Session.Do(ctx, rights, lastRef, func() (err error) {
+		if result, err = run(ctx); result.acted && ctx.Err() == nil {
+			err = c.report(ctx, &result, err)
+		}
+		if err = c.Session.Explain(err); ctx.Err() == nil {
+			result.Notes = slices.DeleteFunc(append(result.Notes, c.Session.Notices(ctx)...), func(note string) bool {
+				return err != nil && strings.Contains(err.Error(), note)
+			})
+		}
+		return err
+	})
 	if result.Error, result.LastRef = fault.From(err), lastRef; err != nil && result.Steps == nil {
 		result.Did = ""
+	}
+	if blocked, ok := errors.AsType[*hub.RateWarning](err); ok {
+		result.Warning = blocked
 	}
 	return result
 }
@@ -119,7 +148,11 @@ func (c *Call) report(ctx context.Context, result *Result, failure error) error 
 		if tab == nil {
 			break
 		}
-		view, err := tab.Report(ctx)
+		var view page.View
+		err := c.Session.Use(ctx, tab)
+		if err == nil {
+			view, err = tab.Report(ctx)
+		}
 		switch {
 		case err == nil:
 			if !result.quiet || view.Text != page.NoChange {
@@ -140,9 +173,9 @@ func (c *Call) report(ctx context.Context, result *Result, failure error) error 
 }
 
 // onTab makes a step that works in the target's tab, or in the current one.
-func (c *Call) onTab(target page.Target, run func(context.Context, *hub.Tab) (Result, error)) step {
+func (c *Call) onTab(target page.Target, run func(context.Context, *hub.Tab) (Result, error)) Step {
 	return func(ctx context.Context) (Result, error) {
-		tab, err := c.Session.Tab(ctx, c.Caller.Chrome, target, false)
+		tab, err := c.Session.Tab(ctx, target, false)
 		if err != nil {
 			return Result{}, err
 		}
@@ -151,9 +184,9 @@ func (c *Call) onTab(target page.Target, run func(context.Context, *hub.Tab) (Re
 }
 
 // input makes a step that acts on a page, and whose reply says what changed.
-func (c *Call) input(target page.Target, run func(context.Context, *hub.Tab) (string, error)) step {
+func (c *Call) input(target page.Target, run func(context.Context, *hub.Tab) (string, error)) Step {
 	return func(ctx context.Context) (Result, error) {
-		tab, err := c.Session.Tab(ctx, c.Caller.Chrome, target, true)
+		tab, err := c.Session.Tab(ctx, target, true)
 		if err != nil {
 			return Result{}, err
 		}

@@ -20,20 +20,11 @@ func reference() string {
 		if o.Needs != "" {
 			fmt.Fprintf(&out, "It needs `--allow %s`.\n", o.Needs)
 		}
-		fmt.Fprintf(&out, "\n```sh\n%s\n```\n", strings.TrimSpace("tabmux "+o.Command+" "+o.Example))
-		for i, p := range o.Params() {
-			if i == 0 {
-				out.WriteString("\n| Argument | Type | |\n|---|---|---|\n")
-			}
-			kind := p.Type
-			if len(p.Enum) > 0 {
-				kind = "`" + strings.Join(p.Enum, "`, `") + "`"
-			}
-			if p.Required {
-				kind += ", required"
-			}
-			fmt.Fprintf(&out, "| `%s` | %s | %s |\n", p.Name, kind, p.Doc)
+		if o.Set != "" {
+			fmt.Fprintf(&out, "Over MCP it needs `--tools %s`.\n", o.Set)
 		}
+		fmt.Fprintf(&out, "\n```sh\n%s\n```\n", strings.TrimSpace("tabmux "+o.Command+" "+o.Example))
+		out.WriteString(Table(o.Params()))
 	}
 	return out.String()
 }

@@ -11,21 +11,30 @@ import (
 
 // Result is the reply to an operation.
 type Result struct {
-	Error   *fault.Error  `json:"error,omitempty"`
-	Refused bool          `json:"refused,omitzero"` // for wrong arguments, before anything ran
-	Did     string        `json:"did,omitempty"`
-	Steps   []Result      `json:"steps,omitempty"` // of a batch
-	Skipped bool          `json:"skipped,omitzero"`
-	Value   string        `json:"value,omitempty"` // of a script, as JSON
-	Tabs    []hub.TabInfo `json:"tabs,omitzero"`
-	View    *page.View    `json:"view,omitempty"`
-	Notes   []string      `json:"notes,omitempty"`
-	Images  [][]byte      `json:"images,omitempty"` // PNG
-	Path    string        `json:"path,omitempty"`   // of a saved file
-	LastRef int           `json:"lastRef,omitzero"`
+	Error   *fault.Error     `json:"error,omitempty"`
+	Refused bool             `json:"refused,omitzero"` // for wrong arguments, before anything ran
+	Did     string           `json:"did,omitempty"`
+	Steps   []Result         `json:"steps,omitempty"` // of a batch
+	Skipped bool             `json:"skipped,omitzero"`
+	Value   string           `json:"value,omitempty"`  // of a script, as JSON
+	Output  string           `json:"output,omitempty"` // of a tool that only reads
+	Warning *hub.RateWarning `json:"warning,omitempty"`
+	Tabs    []hub.TabInfo    `json:"tabs,omitzero"`
+	View    *page.View       `json:"view,omitempty"`
+	Notes   []string         `json:"notes,omitempty"`
+	Images  [][]byte         `json:"images,omitempty"` // PNG
+	Path    string           `json:"path,omitempty"`   // of a saved file
+	LastRef int              `json:"lastRef,omitzero"`
 
 	acted bool // the reply is to say what changed
 	quiet bool // but need not say that nothing did
+}
+
+// Public is the result as JSON gives it to a program.
+type Public struct {
+	OK   bool   `json:"ok"`
+	Text string `json:"text"`
+	Result
 }
 
 // Text is the result as an agent reads it.
@@ -44,6 +53,7 @@ func (r Result) Text() string {
 	}
 	add(r.Did)
 	add(r.Value)
+	add(r.Output)
 	for i, step := range r.Steps {
 		text := step.Text()
 		if step.View != nil || step.Tabs != nil {
@@ -69,6 +79,9 @@ func (r Result) Text() string {
 			add(page.Heading(v.Tab, v.Title, v.URL))
 		}
 		add(v.Text)
+	}
+	if r.Warning != nil && !r.Warning.Blocked {
+		add(r.Warning.Message)
 	}
 	return strings.Join(append(lines, r.Notes...), "\n")
 }

@@ -8,15 +8,44 @@ import (
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/hub"
-	"tabmux/internal/page"
 )
 
-func (c *Call) navigate(ctx context.Context, tab *hub.Tab, where string) (Result, error) {
-	if err := c.Session.Admit(where); err != nil {
-		return Result{}, err
+// address checks one that the caller has typed.
+func (c *Call) address(typed string) (string, error) {
+	if c.Caller.Allow.Has(guard.AnyFile) {
+		return guard.AddressOrFile(typed)
 	}
-	err := tab.Navigate(ctx, where)
-	return Result{acted: err == nil}, err
+	return guard.Address(typed)
+}
+
+// navigate goes somewhere in the current tab, or in a new one. Opening and reloading count for the rate control.
+func (c *Call) navigate(ctx context.Context, where string, inNew bool) (result Result, err error) {
+	s := c.Session
+	if err := s.Admit(where); err != nil {
+		return result, err
+	}
+	var tab *hub.Tab
+	if !inNew {
+		tab, err = s.Existing(ctx)
+	}
+	switch {
+	case err != nil:
+	case tab == nil:
+		var browser *hub.Instance
+		if browser, err = s.Browser(ctx); err == nil {
+			result.Warning, err = browser.Count(hub.NewTab, where)
+		}
+		if err == nil {
+			tab, err = s.NewTab(ctx)
+		}
+	case where == "reload":
+		result.Warning, err = tab.CountReload(ctx)
+	}
+	if err == nil && (!inNew || where != guard.Blank) {
+		err = tab.Navigate(ctx, where)
+	}
+	result.acted = err == nil
+	return result, err
 }
 
 var _ = define(Op{
@@ -28,7 +57,7 @@ var _ = define(Op{
 	Forward bool   `arg:"forward,unlisted"`
 	Reload  bool   `arg:"reload,unlisted"`
 },
-) (step, error) {
+) (Step, error) {
 	moves := map[string]bool{"back": in.Back, "forward": in.Forward, "reload": in.Reload}
 	var wheres []string
 	for move, asked := range moves {
@@ -39,7 +68,7 @@ var _ = define(Op{
 	if word := strings.ToLower(strings.TrimSpace(in.URL)); word != "" {
 		if _, isMove := moves[word]; !isMove {
 			var err error
-			if word, err = guard.Address(in.URL); err != nil {
+			if word, err = c.address(in.URL); err != nil {
 				return nil, err
 			}
 		}
@@ -48,7 +77,7 @@ var _ = define(Op{
 	if len(wheres) != 1 {
 		return nil, fault.New(fault.BadRequest, "browser_navigate needs one url: an address, back, forward or reload")
 	}
-	return c.onTab(page.Target{}, func(ctx context.Context, tab *hub.Tab) (Result, error) { return c.navigate(ctx, tab, wheres[0]) }), nil
+	return func(ctx context.Context) (Result, error) { return c.navigate(ctx, wheres[0], false) }, nil
 })
 
 var _ = define(Op{
@@ -59,7 +88,7 @@ var _ = define(Op{
 	Tab    string `arg:"tab" doc:"e.g. t2"`
 	URL    string `arg:"url"`
 },
-) (step, error) {
+) (Step, error) {
 	if in.Action == "new" && in.URL == "" {
 		in.URL, in.Tab = in.Tab, "" // as in `tabmux tabs new example.com`
 	}
@@ -71,7 +100,7 @@ var _ = define(Op{
 		return nil, fault.New(fault.BadRequest, `action "select" needs tab, such as t2`)
 	case in.URL != "":
 		var err error
-		if address, err = guard.Address(in.URL); err != nil {
+		if address, err = c.address(in.URL); err != nil {
 			return nil, err
 		}
 	}
@@ -80,12 +109,9 @@ var _ = define(Op{
 		var tab *hub.Tab
 		switch in.Action {
 		case "new":
-			if tab, err = s.NewTab(ctx, c.Caller.Chrome); err != nil || address == guard.Blank {
-				return Result{acted: err == nil}, err
-			}
-			return c.navigate(ctx, tab, address)
+			return c.navigate(ctx, address, true)
 		case "select":
-			if tab, err = s.Select(in.Tab); err != nil {
+			if tab, err = s.Select(ctx, in.Tab); err != nil {
 				return result, err
 			}
 			tab.Forget()
@@ -96,14 +122,14 @@ var _ = define(Op{
 				result.Did = "closed " + tab.ID
 			}
 		case "lock":
-			if _, err = s.Select(in.Tab); err == nil {
+			if _, err = s.Select(ctx, in.Tab); err == nil {
 				s.Lock(true)
 			}
 		case "unlock":
 			s.Lock(false)
 		}
 		if err == nil {
-			result.Tabs = s.Tabs(ctx)
+			result.Tabs, err = s.Reachable(ctx)
 		}
 		return result, err
 	}, nil
@@ -112,7 +138,7 @@ var _ = define(Op{
 var _ = define(Op{
 	Name: "browser_close", Command: "close",
 	Summary: "Close your tabs. Logins are kept.",
-}, func(c *Call, _ struct{}) (step, error) {
+}, func(c *Call, _ struct{}) (Step, error) {
 	return func(ctx context.Context) (Result, error) {
 		n, err := c.Session.Close(ctx)
 		if n == 1 {

@@ -83,44 +83,6 @@ func (t *Tab) patiently(ctx context.Context, try func(main *document) error) err
 	}
 }
 
-// locate finds the document that a target is in, and the target as the page script takes it.
-func (t *Tab) locate(ctx context.Context, main *document, target Target) (*document, args, error) {
-	docs := main.tree()
-	if target.ref != 0 {
-		e, err := t.Refs.element(target)
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case e.doc.tab != t:
-			return nil, nil, fault.New(fault.BadRequest, "%s is in %s, not in %s; use refs of one tab", target, e.doc.tab.ID, t.ID)
-		case !slices.Contains(docs, e.doc):
-			return nil, nil, &refusal{"not_visible", "is in a frame that is hidden or does not answer; take a new snapshot", 1000, main}
-		}
-		return e.doc, args{"id": e.id}, nil
-	}
-	selector := args{"selector": target.selector}
-	if len(docs) == 1 {
-		return main, selector, nil
-	}
-	var found *document
-	for _, d := range docs {
-		var n int
-		if err := unlessLeft(d.call(ctx, "count", selector, &n)); err != nil {
-			return nil, nil, err
-		}
-		if n > 0 && found != nil {
-			return nil, nil, fault.New(fault.BadRequest, "%s matches elements in several frames; use a ref or a narrower selector", target)
-		}
-		if n > 0 {
-			found = d
-		}
-	}
-	if found == nil {
-		found = main
-	}
-	return found, selector, nil
-}
-
 // begin starts the action in the documents that it will be settled in.
 func (a *action) begin(docs []*document) {
 	a.commits = locked(a.Tab, func() int { return a.load.commits })

@@ -62,6 +62,7 @@ func (a *activity) leavePage() {
 func (t *Tab) track() func() {
 	t.update(func() {
 		t.activity.acting, t.activity.direct, t.activity.opened = true, true, false
+		t.catchChoosersAwhile()
 	})
 	return func() {
 		t.update(func() {
@@ -164,7 +165,7 @@ func (t *Tab) requested(e *networkEvent) {
 
 func (t *Tab) answered(e *networkEvent) {
 	if e.ID == string(t.load.loader) && e.Response.Status >= 400 && t.activity.acting {
-		t.notes = append(t.notes, fmt.Sprintf("the server answered with HTTP %d", e.Response.Status))
+		t.addNote(fmt.Sprintf("the server answered with HTTP %d", e.Response.Status))
 	}
 	w := t.activity.awaited[e.ID]
 	if w == nil {
@@ -209,6 +210,6 @@ func (t *Tab) finished(e *networkEvent) {
 		t.load.pending = ""
 		t.expect(Download, 100*time.Millisecond)
 	} else if t.activity.acting {
-		t.notes = append(t.notes, "the page could not be opened ("+e.Error+")")
+		t.addNote("the page could not be opened (" + e.Error + ")")
 	}
 }

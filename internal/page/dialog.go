@@ -19,12 +19,12 @@ type Dialog struct {
 }
 
 func (d *Dialog) String() string {
-	text := fmt.Sprintf("%s %s", d.kind, quote(d.message, 1000))
+	text := fmt.Sprintf("%s %s", d.kind, Quote(d.message, 1000))
 	if d.kind == "beforeunload" {
 		text = "beforeunload (the page warns of unsaved changes; accept to leave)"
 	}
 	if d.suggestion != "" {
-		text += " value=" + quote(d.suggestion, 200)
+		text += " value=" + Quote(d.suggestion, 200)
 	}
 	return fmt.Sprintf("a dialog is open in %s: %s; answer it with browser_handle_dialog", d.tab, text)
 }
@@ -79,8 +79,8 @@ func (t *Tab) Answer(ctx context.Context, accept bool, text *string) (string, er
 		text = &d.suggestion
 	}
 	// Getting rid of a dialog always works, but agreeing to one is input.
-	if last := locked(t, func() info { return t.load.surveyed }); accept && (d.kind == "confirm" || d.kind == "prompt") && last.URL != "" {
-		if err := t.Gate(last.URL, last.Secret); err != nil {
+	if last := locked(t, func() info { return t.load.surveyed }); accept && t.guarded() && (d.kind == "confirm" || d.kind == "prompt") && last.URL != "" {
+		if err := t.Gate(Showing{URL: last.URL, Secret: last.Secret}); err != nil {
 			return "", err
 		}
 	}
@@ -103,7 +103,7 @@ func (t *Tab) Answer(ctx context.Context, accept bool, text *string) (string, er
 }
 
 func (t *Tab) closeDialog(ctx context.Context, d *Dialog, accept bool, text string) error {
-	_, err := cdp.Do(ctx, t.session, cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{Accept: accept, PromptText: text})
+	_, err := cdp.Do(ctx, t.session(), cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{Accept: accept, PromptText: text})
 	t.update(func() {
 		if t.dialog == d {
 			t.dropDialog()

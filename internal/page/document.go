@@ -2,6 +2,7 @@ package page
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,7 @@ var errGone = errors.New("the document is gone")
 // document is the page script in one frame, until that frame navigates.
 type document struct {
 	tab     *Tab
+	id      string // for programs
 	frame   proto.FrameID
 	session *cdp.Session
 	parent  *document
@@ -42,7 +44,6 @@ type document struct {
 	listeners                map[proto.BackendNodeID]int
 	hearsKeys                bool
 	pageDocument, pageWindow runtime.RemoteObjectID
-	refs                     map[int]int // from the script's ids to the session's
 }
 
 // refusal is the page script's reason for not doing something.
@@ -85,13 +86,13 @@ func (t *Tab) document(ctx context.Context, frame proto.FrameID, parent *documen
 	case d != nil:
 		return d, nil
 	case parent == nil:
-		s = t.session
+		s = t.session()
 	case s == nil:
 		s = parent.session
 	}
 	d = &document{
-		tab: t, frame: frame, session: s, parent: parent,
-		frameIDs: map[int]proto.FrameID{}, listeners: map[proto.BackendNodeID]int{}, refs: map[int]int{},
+		tab: t, id: rand.Text(), frame: frame, session: s, parent: parent,
+		frameIDs: map[int]proto.FrameID{}, listeners: map[proto.BackendNodeID]int{},
 	}
 	ctx, cancel := t.patience(ctx)
 	defer cancel()
@@ -128,8 +129,10 @@ func (t *Tab) document(ctx context.Context, frame proto.FrameID, parent *documen
 			break
 		}
 	}
-	t.update(func() { t.documents[frame] = d })
-	return d, nil
+	if d, err = t.recognise(ctx, d); err == nil {
+		t.update(func() { t.documents[frame] = d })
+	}
+	return d, err
 }
 
 func (t *Tab) patience(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -16,23 +17,34 @@ type drag struct {
 	*action
 	data    *input.DragData
 	entered bool
+	Dragging
 }
 
-var held = input.DispatchMouseEventParams{Button: "left", Buttons: 1, ClickCount: 1, Force: 0.5}
+// Dragging says how to drag.
+type Dragging struct {
+	Button string // left, unless it is given
+	Steps  int    // of the pointer, evenly along the way
+}
+
+func (d *drag) held() input.DispatchMouseEventParams {
+	return input.DispatchMouseEventParams{Button: input.MouseButton(d.Button), Buttons: buttonBits[d.Button], ClickCount: 1, Force: 0.5}
+}
 
 // Drag drags one target onto another, whether the page follows the pointer or uses HTML5 drag and drop.
-func (t *Tab) Drag(ctx context.Context, from, to Target) (string, error) {
+func (t *Tab) Drag(ctx context.Context, from, to Target, how Dragging) (string, error) {
+	how.Button = cmp.Or(how.Button, "left")
 	return "dragged " + from.String() + " to " + to.String(), t.act(ctx, from, func(ctx context.Context, a *action) error {
 		// Otherwise an HTML5 drag would be the OS's, and follow the person's real pointer.
-		cdp.Start(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
-		defer cdp.Start(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
+		cdp.Start(t.session(), input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
+		defer cdp.Start(t.session(), input.SetInterceptDrags, input.SetInterceptDragsParams{})
 		t.update(func() { t.dragData = nil })
 
+		d := &drag{action: a, Dragging: how}
 		var start, end spot
 		var main *document
 		subject := to
-		err := t.patiently(ctx, func(d *document) (err error) {
-			main, subject = d, to
+		err := t.patiently(ctx, func(surveyed *document) (err error) {
+			main, subject = surveyed, to
 			if end, err = a.aim(ctx, main, to, "drop"); err != nil {
 				return err
 			}
@@ -43,30 +55,29 @@ func (t *Tab) Drag(ctx context.Context, from, to Target) (string, error) {
 			if err := a.approach(ctx, start); err != nil {
 				return err
 			}
-			_, err = a.deliver(ctx, watchFor(start.doc, args{"kind": "press", "id": start.ID}), func(ctx context.Context) error {
-				return a.wait(ctx, sent{a.mouse("mousePressed", start.point, held)})
+			_, err = a.deliver(ctx, watchSpot(start, "press"), func(ctx context.Context) error {
+				return a.wait(ctx, sent{a.mouse("mousePressed", start.point, d.held())})
 			})
 			if err != nil {
-				a.release(start.point)
+				d.release(start.point)
 			}
 			return err
 		})
 		if err != nil {
 			return t.explain(subject, err)
 		}
-		d := &drag{action: a}
 		if err := d.carry(ctx, main, start, end); err != nil {
-			cdp.Start(t.session, input.CancelDragging, proto.Empty{})
-			a.mouse("mouseMoved", start.point, held)
-			a.release(start.point)
+			cdp.Start(t.session(), input.CancelDragging, proto.Empty{})
+			a.mouse("mouseMoved", start.point, d.held())
+			d.release(start.point)
 			return t.explain(to, err)
 		}
 		return d.drop(ctx, main, to)
 	})
 }
 
-func (a *action) release(at point) cdp.Pending[proto.Empty] {
-	return a.mouse("mouseReleased", at, input.DispatchMouseEventParams{Button: "left", ClickCount: 1})
+func (d *drag) release(at point) cdp.Pending[proto.Empty] {
+	return d.mouse("mouseReleased", at, input.DispatchMouseEventParams{Button: input.MouseButton(d.Button), ClickCount: 1})
 }
 
 // carry takes the pressed pointer to the target, in steps, as libraries want to see a drag start and go on.
@@ -88,12 +99,21 @@ func (d *drag) carry(ctx context.Context, main *document, start, end spot) error
 		return err
 	}
 	// The drag may have moved the target. A layer that it has put over everything is no obstacle.
-	if again, err := d.aim(ctx, main, Target{ref: d.Refs.number(end.doc, end.ID)}, "drop"); err == nil {
-		end = again
-	} else if start.Scrolled || !isRefusal(err, fault.Obstructed) && !isRefusal(err, fault.Timeout) {
-		return err
+	if end.ID != 0 {
+		if again, err := d.aim(ctx, main, Target{ref: d.Refs.number(end.doc, end.ID)}, "drop"); err == nil {
+			end = again
+		} else if start.Scrolled || !isRefusal(err, fault.Obstructed) && !isRefusal(err, fault.Timeout) {
+			return err
+		}
 	}
-	for _, p := range []point{along(end.point, d.pointer, 4), end.point, end.point} {
+	var way []point
+	for i := 1; i < d.Steps; i++ {
+		way = append(way, along(d.pointer, end.point, math.Hypot(end.X-d.pointer.X, end.Y-d.pointer.Y)*float64(i)/float64(d.Steps)))
+	}
+	if way == nil {
+		way = []point{along(end.point, d.pointer, 4)}
+	}
+	for _, p := range append(way, end.point, end.point) {
 		if err := d.move(ctx, p); err != nil {
 			return err
 		}
@@ -104,7 +124,7 @@ func (d *drag) carry(ctx context.Context, main *document, start, end spot) error
 
 func (d *drag) move(ctx context.Context, to point) error {
 	if d.data = locked(d.Tab, func() *input.DragData { return d.dragData }); d.data == nil {
-		if err := d.wait(ctx, sent{d.mouse("mouseMoved", to, held)}); err != nil {
+		if err := d.wait(ctx, sent{d.mouse("mouseMoved", to, d.held())}); err != nil {
 			return err
 		}
 		return d.documents[0].call(ctx, "frame", nil, nil)
@@ -118,7 +138,7 @@ func (d *drag) move(ctx context.Context, to point) error {
 }
 
 func (d *drag) dragEvent(kind input.DispatchDragEventType) cdp.Pending[proto.Empty] {
-	return cdp.Start(d.session, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: d.pointer.X, Y: d.pointer.Y, Data: d.data})
+	return dispatch(d.Tab, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: d.pointer.X, Y: d.pointer.Y, Data: d.data})
 }
 
 func (d *drag) drop(ctx context.Context, main *document, to Target) error {

@@ -18,18 +18,23 @@ import (
 
 // handle gets the events of the tab's session and of its frames' sessions.
 func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
+	t.logEvent(e)
 	if strings.HasPrefix(e.Method, "Network.") {
 		t.handleNetwork(e)
 		return
 	}
 	t.handleLoad(e)
-	if s == t.session {
+	if s == t.session() {
 		t.handleMainLoad(e)
 	}
 	t.handleDialog(e)
 	cdp.On(e, target.AttachedToTarget, func(e *target.EventAttachedToTarget) { t.attached(s.Child(e.SessionID), e.TargetInfo) })
 	cdp.On(e, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) { t.detached(e.SessionID) })
-	cdp.On(e, runtime.BindingCalled, func(e *runtime.EventBindingCalled) { t.told(e.Payload) })
+	cdp.On(e, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
+		if e.Name == binding {
+			t.told(e.Payload)
+		}
+	})
 	cdp.On(e, cdppage.FrameAttached, func(e *cdppage.EventFrameAttached) {
 		t.update(func() {
 			if _, ok := t.frames[e.FrameID]; !ok {
@@ -41,24 +46,26 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 		t.update(func() {
 			if e.Reason == "remove" {
 				delete(t.frames, e.FrameID)
+				delete(t.numbers, e.FrameID)
+				delete(t.recording.contexts, e.FrameID)
 				t.dropDocument(e.FrameID)
 			}
 		})
 	})
-	cdp.On(e, fetch.RequestPaused, t.post)
+	cdp.On(e, fetch.RequestPaused, t.paused)
 	cdp.On(e, input.DragIntercepted, func(e *input.EventDragIntercepted) { t.update(func() { t.dragData = e.Data }) })
 	cdp.On(e, cdppage.WindowOpen, func(*cdppage.EventWindowOpen) { t.Expect(Popup, time.Second) })
 	cdp.On(e, cdppage.FileChooserOpened, func(e *cdppage.EventFileChooserOpened) {
 		t.update(func() {
 			if e.BackendNodeID == 0 {
-				t.notes = append(t.notes, "the page asked for a file picker that agents cannot answer; ask the person")
+				t.addNote("the page asked for a file picker that agents cannot answer; ask the person")
 				return
 			}
 			t.chooser = &chooser{s, e.BackendNodeID, e.Mode == "selectMultiple"}
-			t.notes = append(t.notes, chooserNote)
+			t.addNote(chooserNote)
 		})
 	})
-	if e.Method == inspector.TargetCrashed.Method && s == t.session {
+	if e.Method == inspector.TargetCrashed.Method && s == t.session() {
 		t.update(func() {
 			t.dropDialog()
 			t.ended, t.load.pending = fault.New(fault.BrowserLost, "the page in %s crashed, and the outcome of its last input is unknown; navigate to start afresh in a new tab", t.ID), ""
@@ -95,7 +102,10 @@ func (t *Tab) detached(id target.SessionID) {
 // told gets a message from the page script.
 func (t *Tab) told(payload string) {
 	var m struct {
-		Type string `json:"type"`
+		Type  string `json:"type"`
+		Event string `json:"event"`
+		Kind  string `json:"kind"`
+		Name  string `json:"name"`
 		Opening
 	}
 	if cdp.Decode([]byte(payload), &m) != nil {
@@ -106,6 +116,12 @@ func (t *Tab) told(payload string) {
 		t.update(func() { t.activity.landed = true })
 	case "person":
 		t.update(func() { t.typedIn = t.typedIn || !t.activity.acting })
+	case "input":
+		if log := t.Log(); log != nil {
+			log.Inputs.Add([]byte(m.Event))
+		}
+	case "secret":
+		t.update(func() { t.load.surveyed.Secret, t.secrets.names = m.Kind, remember(t.secrets.names, m.Name) })
 	case "download":
 		t.Expect(Download, time.Second)
 	case "open":

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chromedp/cdproto/input"
 
-	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
 )
 
@@ -29,7 +28,7 @@ func (a *action) keyEvent(down bool, k key, held Modifiers, commands []string) s
 			p.Type, p.Text = "keyDown", k.text
 		}
 	}
-	return sent{cdp.Start(a.session, input.DispatchKeyEvent, p)}
+	return sent{dispatch(a.Tab, input.DispatchKeyEvent, p)}
 }
 
 // press sends a chord, each modifier as a key of its own.
@@ -52,10 +51,23 @@ func (a *action) press(c Chord) (events sent) {
 	return events
 }
 
-// Press presses a key wherever the focus is.
-func (t *Tab) Press(ctx context.Context, c Chord) (string, error) {
-	return "pressed " + c.String(), t.act(ctx, Target{}, func(ctx context.Context, a *action) error {
-		main, err := t.survey(ctx)
+// Press presses a key wherever the focus is, which it first gives to the target, if there is one.
+func (t *Tab) Press(ctx context.Context, target Target, c Chord) (string, error) {
+	if err := c.CheckPaste(); err != nil && t.guarded() {
+		return "", err
+	}
+	return "pressed " + c.String(), t.act(ctx, target, func(ctx context.Context, a *action) error {
+		var main *document
+		err := t.patiently(ctx, func(surveyed *document) error {
+			if main = surveyed; target.IsZero() {
+				return nil
+			}
+			d, which, err := t.locate(ctx, main, target)
+			if err != nil {
+				return err
+			}
+			return d.call(ctx, "takeFocus", args{"target": which}, nil)
+		})
 		if err != nil {
 			return err
 		}
@@ -72,6 +84,7 @@ func (t *Tab) Press(ctx context.Context, c Chord) (string, error) {
 type Typing struct {
 	Text           string
 	Append, Submit bool
+	Strict         bool // fail if the field then holds something else: a script reads no remarks
 }
 
 // Type puts text in a field, reads it back, and says so if the field holds something else.
@@ -89,6 +102,9 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 		})
 		if err != nil {
 			return err
+		}
+		if s.Secret {
+			t.typingSecret(in.Text)
 		}
 		expected := args{}
 		if s.Kind == "whole" {
@@ -112,6 +128,10 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 		}
 		if remark.lost && in.Submit {
 			return fault.New(fault.NotAccepted, "%s%s. Enter was not pressed", did, remark.text)
+		}
+		if remark.differs && in.Strict {
+			a.delivered = false
+			return fault.New(fault.NotAccepted, "%s%s", did, remark.text)
 		}
 		typed := did
 		if did += remark.text; !in.Submit {
@@ -203,7 +223,7 @@ func (a *action) sendText(ctx context.Context, d *document, parts []string) erro
 			// Inserted text does not queue behind keys, nor keys behind it.
 			err := a.wait(ctx, events)
 			if events = nil; err == nil {
-				err = a.wait(ctx, sent{cdp.Start(a.session, input.InsertText, input.InsertTextParams{Text: part})})
+				err = a.wait(ctx, sent{dispatch(a.Tab, input.InsertText, input.InsertTextParams{Text: part})})
 			}
 			if err != nil {
 				return err
@@ -220,8 +240,9 @@ func (a *action) sendText(ctx context.Context, d *document, parts []string) erro
 }
 
 type remark struct {
-	text string
-	lost bool // some of the text is not in the field
+	text    string
+	lost    bool // some of the text is not in the field
+	differs bool // and other text is
 }
 
 // readBack lets the page settle, and then compares what the field holds with what it was given.
@@ -245,38 +266,15 @@ func (a *action) readBack(ctx context.Context, d *document, target Target, expec
 	case "same":
 		return remark{}, nil
 	case "formatted":
-		return remark{"; the page formatted it as " + holding, false}, nil
+		return remark{text: "; the page formatted it as " + holding}, nil
 	case "partly":
-		return remark{"; the editor shows only a part of its text, and that is as given", false}, nil
+		return remark{text: "; the editor shows only a part of its text, and that is as given"}, nil
 	case "spread":
-		return remark{"; the page spread it over several fields, up to " + holding, false}, nil
+		return remark{text: "; the page spread it over several fields, up to " + holding}, nil
 	case "differs":
-		return remark{"; but it differs from what was given: the field holds " + holding, true}, nil
+		return remark{"; but it differs from what was given: the field holds " + holding, true, holding != `""`}, nil
 	case "refused":
 		return remark{}, fault.New(fault.NotAccepted, "%s did not take the value, and holds %s; the page may want another form of it", target, holding)
 	}
-	return remark{"; the field then went away, so it could not be read back", true}, nil
-}
-
-// Select chooses the options of a native select, by label or value.
-func (t *Tab) Select(ctx context.Context, target Target, values []string) (did string, err error) {
-	did = "selected " + target.String()
-	err = t.act(ctx, target, func(ctx context.Context, a *action) error {
-		var s spot
-		err := t.patiently(ctx, func(main *document) (err error) {
-			if s, err = a.aim(ctx, main, target, "select"); err != nil {
-				return err
-			}
-			err = s.doc.call(ctx, "choose", args{"values": values}, nil)
-			a.delivered = fault.Is(err, fault.DialogOpen) // from the page's change handler
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		remark, err := a.readBack(ctx, s.doc, target, args{}, true)
-		did += remark.text
-		return err
-	})
-	return did, err
+	return remark{text: "; the field then went away, so it could not be read back", lost: true}, nil
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -130,7 +131,7 @@ func ParseModifiers(names []string) (set Modifiers, err error) {
 	for name := range strings.FieldsFuncSeq(strings.Join(names, ","), func(r rune) bool { return r == ',' || r == '+' }) {
 		bit, _ := modifierNamed(name)
 		if bit == 0 {
-			return 0, fault.New(fault.BadRequest, "%s is not a modifier; use Control, Shift, Alt or Meta", quote(name, 40))
+			return 0, fault.New(fault.BadRequest, "%s is not a modifier; use Control, Shift, Alt or Meta", Quote(name, 40))
 		}
 		set |= bit
 	}
@@ -163,7 +164,7 @@ func ParseChord(spelled string) (c Chord, err error) {
 	}
 	var ok bool
 	if c.key, ok = keyNamed(rest, c.modifiers); !ok {
-		return c, fault.New(fault.BadRequest, "%s is not a key; give one like Enter, ArrowDown, a or Ctrl+A. browser_type enters text", quote(spelled, 60))
+		return c, fault.New(fault.BadRequest, "%s is not a key; give one like Enter, ArrowDown, a or Ctrl+A. browser_type enters text", Quote(spelled, 60))
 	}
 	if c.key.shifted {
 		c.modifiers |= shift
@@ -226,6 +227,14 @@ func (c Chord) Pastes() bool {
 	return c.key.code == "KeyV" && c.modifiers&(control|meta) != 0 || c.key.name == "Insert" && c.modifiers&shift != 0
 }
 
+// CheckPaste refuses such a chord, for an agent.
+func (c Chord) CheckPaste() error {
+	if c.Pastes() {
+		return fault.New(fault.Forbidden, "%s would paste the person's clipboard, which agents may not; use browser_type", c)
+	}
+	return nil
+}
+
 // commands names the editing that a chord stands for. macOS does none for a synthetic key by itself, and with
 // these both Ctrl and Cmd work everywhere.
 func (c Chord) commands() []string {
@@ -244,4 +253,14 @@ func (c Chord) commands() []string {
 		return nil
 	}
 	return []string{command}
+}
+
+// Key returns the KeyboardEvent's key and code.
+func (c Chord) Key() (name, code string) { return c.key.name, c.key.code }
+
+// With returns the chord with more modifiers held, and with another code or key code where those are given.
+func (c Chord) With(held Modifiers, code string, keyCode int) Chord {
+	c.modifiers |= held
+	c.key.code, c.key.keyCode = cmp.Or(code, c.key.code), cmp.Or(int64(keyCode), c.key.keyCode)
+	return c
 }

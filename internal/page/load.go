@@ -12,6 +12,7 @@ import (
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
+	"tabmux/internal/guard"
 )
 
 const (
@@ -32,6 +33,7 @@ type load struct {
 	parsed      bool
 	loaded      bool
 	unreachable string // the address that an error page stands for
+	sensitive   bool   // by its address
 	surveyed    info
 }
 
@@ -72,9 +74,10 @@ func (t *Tab) handleLoad(e cdp.Event) {
 			restored := e.Type == "BackForwardCacheRestore"
 			t.load = load{
 				commits: t.load.commits + 1, committed: time.Now(), parsed: restored, loaded: restored,
-				unreachable: e.Frame.UnreachableURL, surveyed: info{URL: e.Frame.URL},
+				unreachable: e.Frame.UnreachableURL, surveyed: info{URL: e.Frame.URL}, sensitive: guard.SensitiveAddress(e.Frame.URL) != "",
 			}
 			t.chooser = nil
+			t.dropDormant()
 			t.activity.leavePage()
 		})
 	})
@@ -113,15 +116,13 @@ func (t *Tab) awaitContent(ctx context.Context, deadline time.Time) error {
 }
 
 func (t *Tab) startLoading(url, referrer string) cdp.Pending[cdppage.NavigateResult] {
-	return cdp.Start(t.session, cdppage.Navigate, cdppage.NavigateParams{URL: url, Referrer: referrer, ReferrerPolicy: "strictOriginWhenCrossOrigin"})
+	return cdp.Start(t.session(), cdppage.Navigate, cdppage.NavigateParams{URL: url, Referrer: referrer, ReferrerPolicy: "strictOriginWhenCrossOrigin"})
 }
 
 // Navigate opens an address, or goes "back", "forward" or to a "reload". It works on any page.
 func (t *Tab) Navigate(ctx context.Context, where string) error {
-	if d := t.OpenDialog(); d != nil {
-		if err := t.closeDialog(ctx, d, false, ""); err != nil && !fault.Is(err, fault.NotAccepted) {
-			return err
-		}
+	if err := t.dismissDialog(ctx); err != nil {
+		return err
 	}
 	defer t.track()()
 	err := t.work(ctx, func(ctx context.Context) error {
@@ -130,7 +131,7 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 		defer cancel()
 		newDocument, err := t.startNavigation(limited, where)
 		if err != nil && limited.Err() != nil && t.OpenDialog() == nil {
-			cdp.Start(t.session, cdppage.StopLoading, proto.Empty{})
+			cdp.Start(t.session(), cdppage.StopLoading, proto.Empty{})
 			if ctx.Err() == nil {
 				return fault.New(fault.Timeout, "%s did not answer within %s; the tab stays where it was", Plain(where, 200), navigateLimit)
 			}
@@ -151,16 +152,65 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 	return err
 }
 
+// Go starts what Navigate does, or a "reload!" past the cache. It waits a moment for the server and not for the
+// page, and the tab goes on loading. failure is why the address could not be opened, if that is known by then.
+func (t *Tab) Go(ctx context.Context, where string) (failure string, err error) {
+	if err := t.dismissDialog(ctx); err != nil {
+		return "", err
+	}
+	defer t.track()()
+	err = t.work(ctx, func(ctx context.Context) error {
+		a := t.newAction()
+		moment, cancel := context.WithTimeoutCause(ctx, time.Second, errOvertaken)
+		defer cancel()
+		newDocument, err := t.startNavigation(moment, where)
+		if e := fault.From(err); e != nil && e.Code == fault.Navigation && strings.Contains(where, ":") {
+			failure, newDocument, err = e.Message, true, nil // an error page follows
+		}
+		if err == nil {
+			_, err = t.await(moment, timeIn(time.Second), func() bool {
+				return t.load.commits != a.commits || !newDocument && !t.navigating() && t.activity.awaited[navigation] == nil
+			})
+		}
+		return unlessLeft(err)
+	})
+	return failure, err
+}
+
+// Arrive gives a page that is on its way the time that Navigate would.
+func (t *Tab) Arrive(ctx context.Context) (err error) {
+	t.Aside(func() {
+		err = t.work(ctx, func(ctx context.Context) error {
+			if err := t.awaitCommit(ctx, navigateLimit); err != nil {
+				return err
+			}
+			now := locked(t, func() load { return t.load })
+			_, err := t.await(ctx, now.committed.Add(loadLimit), func() bool { return t.load.parsed || t.navigating() })
+			return err
+		})
+	})
+	return err
+}
+
+func (t *Tab) dismissDialog(ctx context.Context) error {
+	if d := t.OpenDialog(); d != nil {
+		if err := t.closeDialog(ctx, d, false, ""); !fault.Is(err, fault.NotAccepted) {
+			return err
+		}
+	}
+	return nil
+}
+
 // startNavigation reports whether a new document is sure to follow.
 func (t *Tab) startNavigation(ctx context.Context, where string) (newDocument bool, err error) {
 	step := map[string]int64{"back": -1, "forward": 1}[where]
-	if where == "reload" {
+	if where == "reload" || where == "reload!" {
 		t.Expect(navigation, commitLimit)
-		_, err := cdp.Do(ctx, t.session, cdppage.Reload, cdppage.ReloadParams{})
+		_, err := cdp.Do(ctx, t.session(), cdppage.Reload, cdppage.ReloadParams{IgnoreCache: new(where != "reload")})
 		return false, err
 	}
 	if step != 0 {
-		history, err := cdp.Do(ctx, t.session, cdppage.GetNavigationHistory, proto.Empty{})
+		history, err := cdp.Do(ctx, t.session(), cdppage.GetNavigationHistory, proto.Empty{})
 		if err != nil {
 			return false, err
 		}
@@ -169,12 +219,12 @@ func (t *Tab) startNavigation(ctx context.Context, where string) (newDocument bo
 			return false, fault.New(fault.Navigation, "%s has no page to go %s to; navigate to an address", t.ID, where)
 		}
 		t.Expect(navigation, commitLimit)
-		_, err = cdp.Do(ctx, t.session, cdppage.NavigateToHistoryEntry, cdppage.NavigateToHistoryEntryParams{EntryID: history.Entries[to].ID})
+		_, err = cdp.Do(ctx, t.session(), cdppage.NavigateToHistoryEntry, cdppage.NavigateToHistoryEntryParams{EntryID: history.Entries[to].ID})
 		return false, err
 	}
 	r, err := t.startLoading(where, "").Wait(ctx)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
-		return false, fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", quote(where, 200))
+		return false, fault.New(fault.BadRequest, "Chrome does not take %s for an address; check its spelling", Quote(where, 200))
 	}
 	switch {
 	case err != nil:

@@ -123,7 +123,7 @@ func (s *sight) read(ctx context.Context, d *document, q query, away int) error 
 	}
 	s.partial, s.boxes[d] = s.partial || r.Partial, r.Boxes
 	for _, alert := range r.Alerts {
-		d.tab.note("the page briefly showed " + quote(alert, 200))
+		d.tab.note("the page briefly showed " + Quote(alert, 200))
 	}
 	s.version += r.Version
 	s.margin = max(s.margin, int(r.Margin))

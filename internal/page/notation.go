@@ -145,8 +145,13 @@ func Plain(text string, limit int) string {
 	return lookalike().ReplaceAllString(text, `[\$1`)
 }
 
-// quote makes a JSON string of text from a page.
-func quote(text string, limit int) string {
+// Block makes several lines from a page fit for a reply.
+func Block(text string) string {
+	return lookalike().ReplaceAllString(strings.Map(visible, text), `[\$1`)
+}
+
+// Quote makes a JSON string of text from a page.
+func Quote(text string, limit int) string {
 	quoted, _ := cdp.Encode(clip(strings.Map(visible, text), limit))
 	return lookalike().ReplaceAllString(string(quoted), `\u005b$1`)
 }

@@ -15,7 +15,7 @@ import (
 var someSegment = rapid.OneOf(
 	rapid.StringMatching(`[a-c語\]"]{1,6}`),
 	rapid.Custom(func(t *rapid.T) string {
-		name := quote(rapid.StringMatching(`[ab \]"\\]{0,5}`).Draw(t, "name"), 99)
+		name := Quote(rapid.StringMatching(`[ab \]"\\]{0,5}`).Draw(t, "name"), 99)
 		return fmt.Sprintf("%s%d link %s]", controlMark, rapid.IntRange(1, 30).Draw(t, "id"), name)
 	}),
 )
@@ -27,7 +27,7 @@ func someLines(t *rapid.T, d *document) (lines []line) {
 	return lines
 }
 
-func newDocument() *document { return &document{refs: map[int]int{}} }
+func newDocument() *document { return new(document) }
 
 func TestSegmentsAreControlsAndWords(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
@@ -60,7 +60,7 @@ func TestPagesAddUpAndKeepTheirBudget(t *testing.T) {
 
 func TestAReportLeavesOutNoNewControl(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		d, tab := newDocument(), &Tab{Options: Options{Refs: new(Refs)}}
+		d, tab := newDocument(), &Tab{Viewer: &Viewer{Refs: new(Refs)}}
 		before := &sight{lines: someLines(t, d), budget: everything}
 		seen := tab.show(before).Text
 		if same := tab.changes(before, &sight{lines: before.lines}); len(same) > 0 {

@@ -25,23 +25,33 @@ type spot struct {
 	Kind     string `json:"kind"`    // of a text field
 	Limited  bool   `json:"limited"` // a text field has a maxlength
 	Blurs    bool   `json:"blurs"`   // a press takes the focus from a field
+	Secret   bool   `json:"secret"`  // a text field is for a secret
+	Hit      *Item  `json:"hit"`     // for a trace
 	doc      *document
 }
 
 // aim finds a point that hits the target, through all of its frames.
 func (a *action) aim(ctx context.Context, main *document, target Target, purpose string) (s spot, err error) {
+	if target.placed {
+		a.begin(main.tree())
+		s = spot{point: target.at, doc: main}
+		err = main.call(ctx, "at", args{"x": s.X, "y": s.Y, "traced": a.trace != nil}, &s)
+		a.traceHit(s)
+		return s, err
+	}
 	d, which, err := a.locate(ctx, main, target)
 	if err != nil {
 		return s, err
 	}
 	a.begin(d.chain())
 	s.doc = d
-	if err := d.call(ctx, "aim", args{"target": which, "purpose": purpose}, &s); err != nil {
+	if err := d.call(ctx, "aim", args{"target": which, "purpose": purpose, "traced": a.trace != nil}, &s); err != nil {
 		return s, err
 	}
 	if err := a.outward(ctx, &s); err != nil {
 		return s, err
 	}
+	a.traceHit(s)
 	// What scrolling alone brings into view is not the action's doing.
 	if s.Scrolled && a.seen != nil && a.seen.main == main && a.seen.cut {
 		if !a.seen.partial {
@@ -68,12 +78,31 @@ func (a *action) outward(ctx context.Context, s *spot) error {
 func (a *action) mouse(kind input.DispatchMouseEventType, at point, p input.DispatchMouseEventParams) cdp.Pending[proto.Empty] {
 	p.Type, p.X, p.Y = kind, at.X, at.Y
 	a.pointer = at
-	return cdp.Start(a.session, input.DispatchMouseEvent, p)
+	return dispatch(a.Tab, input.DispatchMouseEvent, p)
+}
+
+// dispatch sends one input event.
+func dispatch[P any](t *Tab, command proto.Command[P, proto.Empty], event P) cdp.Pending[proto.Empty] {
+	if t.trace != nil {
+		t.trace.Events, t.trace.Pointer = append(t.trace.Events, event), t.pointer
+	}
+	return cdp.Start(t.session(), command, event)
+}
+
+// watchSpot lets input reach only the spot's element, or anything if it is a bare point.
+func watchSpot(s spot, kind string) watch {
+	if s.ID == 0 {
+		return watchAll(s.doc)
+	}
+	return watchFor(s.doc, args{"kind": kind, "id": s.ID})
 }
 
 // approach moves the pointer onto a spot, and makes sure that it arrived. The browser picks the frame for an
 // event by the last picture that it drew, which lags behind a scroll.
 func (a *action) approach(ctx context.Context, s spot) error {
+	if s.ID == 0 {
+		return a.wait(ctx, sent{a.mouse("mouseMoved", s.point, input.DispatchMouseEventParams{})})
+	}
 	_, err := a.deliver(ctx, watch{s.doc: {"kind": "hover", "id": s.ID}}, func(ctx context.Context) error {
 		return a.wait(ctx, sent{a.mouse("mouseMoved", s.point, input.DispatchMouseEventParams{})})
 	})
@@ -86,9 +115,11 @@ func (a *action) approach(ctx context.Context, s spot) error {
 // Click says how to click.
 type Click struct {
 	Button    string // left, right or middle
-	Double    bool
+	Count     int    // 2 for a double click; 0 is 1
 	Modifiers Modifiers
 }
+
+var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4, "back": 8, "forward": 16}
 
 // sendClick presses and releases. If the press may move the target, the pointer follows it before the release.
 func (a *action) sendClick(ctx context.Context, s spot, c Click) error {
@@ -97,10 +128,10 @@ func (a *action) sendClick(ctx context.Context, s spot, c Click) error {
 	// Sent together, the move does not wait for a frame.
 	events := sent{a.mouse("mouseMoved", at, p)}
 	p.Button = input.MouseButton(c.Button)
-	for p.ClickCount == 0 || c.Double && p.ClickCount == 1 {
+	for p.ClickCount < int64(max(c.Count, 1)) {
 		p.ClickCount++
 		down := p
-		down.Buttons, down.Force = map[string]int64{"left": 1, "right": 2, "middle": 4}[c.Button], 0.5
+		down.Buttons, down.Force = buttonBits[c.Button], 0.5
 		events = append(events, a.mouse("mousePressed", at, down))
 		if s.Blurs && p.ClickCount == 1 {
 			err := a.wait(ctx, events)
@@ -123,14 +154,14 @@ func (a *action) click(ctx context.Context, s spot, c Click) (verdict, error) {
 			return verdict{}, err
 		}
 	}
-	return a.deliver(ctx, watchFor(s.doc, args{"kind": "click", "id": s.ID}), func(ctx context.Context) error {
+	return a.deliver(ctx, watchSpot(s, "click"), func(ctx context.Context) error {
 		return a.sendClick(ctx, s, c)
 	})
 }
 
 func (c Click) verb() string {
 	switch {
-	case c.Double:
+	case c.Count > 1:
 		return "double-clicked"
 	case c.Button != "left":
 		return c.Button + "-clicked"
@@ -140,6 +171,9 @@ func (c Click) verb() string {
 
 // Click clicks the target.
 func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, err error) {
+	if target.placed {
+		return t.clickAt(ctx, target.at.X, target.at.Y, c)
+	}
 	did = c.verb() + " " + target.String()
 	err = t.act(ctx, target, func(ctx context.Context, a *action) error {
 		var v verdict
@@ -170,8 +204,8 @@ func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, er
 	return did, err
 }
 
-// ClickAt clicks whatever is at a point of the viewport.
-func (t *Tab) ClickAt(ctx context.Context, x, y float64, c Click) (did string, err error) {
+// clickAt clicks whatever is at a point of the viewport.
+func (t *Tab) clickAt(ctx context.Context, x, y float64, c Click) (did string, err error) {
 	err = t.act(ctx, Target{}, func(ctx context.Context, a *action) error {
 		main, err := t.survey(ctx)
 		if err != nil {
@@ -180,10 +214,12 @@ func (t *Tab) ClickAt(ctx context.Context, x, y float64, c Click) (did string, e
 		var hit struct {
 			What  string `json:"what"`
 			Frame bool   `json:"frame"`
+			Hit   *Item  `json:"hit"`
 		}
-		if err := main.call(ctx, "at", point{x, y}, &hit); err != nil {
+		if err := main.call(ctx, "at", args{"x": x, "y": y, "traced": t.trace != nil}, &hit); err != nil {
 			return err
 		}
+		t.traceHit(spot{point: point{x, y}, doc: main, Hit: hit.Hit})
 		if hit.Frame && main.hasSilentFrame() {
 			return fault.New(fault.Timeout, "a frame is loading or does not answer, and the point may be in it; try again, or use a ref")
 		}

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,9 @@ import (
 type Refs struct {
 	last    int
 	shown   map[int]element
+	numbers map[*document]map[int]int // from the script's ids
 	sweepAt int
+	listed  []int // the refs of the last list of controls, which Specter's tools count from 1
 }
 
 type element struct {
@@ -27,17 +30,19 @@ func (r *Refs) Last() int { return r.last }
 func (r *Refs) SkipTo(n int) { r.last = max(r.last, n) }
 
 func (r *Refs) number(d *document, id int) int {
-	if n, ok := d.refs[id]; ok {
+	numbers := r.numbers[d]
+	if n, ok := numbers[id]; ok {
 		return n
 	}
-	if r.shown == nil {
-		r.shown = map[int]element{}
-	}
-	if len(d.refs) == 0 || len(r.shown) > r.sweepAt {
+	if numbers == nil || len(r.shown) > r.sweepAt {
 		r.sweep()
+		if numbers = r.numbers[d]; numbers == nil {
+			numbers = map[int]int{}
+			r.numbers[d] = numbers
+		}
 	}
 	r.last++
-	d.refs[id], r.shown[r.last] = r.last, element{d, id}
+	numbers[id], r.shown[r.last] = r.last, element{d, id}
 	return r.last
 }
 
@@ -47,12 +52,24 @@ func (r *Refs) sweep() {
 	live := make(map[int]element)
 	for n, e := range r.shown {
 		if e.doc.gone.Load() || n < r.last-keep {
-			delete(e.doc.refs, e.id)
+			delete(r.numbers[e.doc], e.id)
 		} else {
 			live[n] = e
 		}
 	}
+	if r.numbers == nil {
+		r.numbers = map[*document]map[int]int{}
+	}
+	maps.DeleteFunc(r.numbers, func(_ *document, numbers map[int]int) bool { return len(numbers) == 0 })
 	r.shown, r.sweepAt = live, len(live)+keep
+}
+
+// Nth is a control of the last list that Controls gave, counted from 1.
+func (r *Refs) Nth(n int) (Target, error) {
+	if n < 1 || n > len(r.listed) {
+		return Target{}, fault.New(fault.StaleRef, "element %d is not in the last tab_snapshot, which had %d; take a new one", n, len(r.listed))
+	}
+	return Target{ref: r.listed[n-1]}, nil
 }
 
 // render turns the page script's notation into the session's.
@@ -71,37 +88,6 @@ func (r *Refs) render(d *document, text string) string {
 		id, text = leadingNumber(after)
 		out = strconv.AppendInt(append(out, "[e"...), int64(r.number(d, id)), 10)
 	}
-}
-
-// Target is a ref or a CSS selector. The zero Target is none.
-type Target struct {
-	ref      int
-	selector string
-}
-
-// ParseTarget reads e12, @e12, a control as it was shown, or a selector.
-func ParseTarget(text string) Target {
-	text = strings.TrimSpace(text)
-	bare := strings.TrimPrefix(strings.TrimLeft(strings.ToLower(narrow(text)), "[@"), "ref=")
-	if digits, ok := strings.CutPrefix(bare, "e"); ok {
-		if n, rest := leadingNumber(digits); n > 0 && (rest == "" || text[0] == '[' && (rest[0] == ']' || rest[0] == ' ')) {
-			return Target{ref: n}
-		}
-	}
-	return Target{selector: text}
-}
-
-// IsRef reports whether the target is a ref.
-func (t Target) IsRef() bool { return t.ref != 0 }
-
-// IsZero reports whether there is no target.
-func (t Target) IsZero() bool { return t == Target{} }
-
-func (t Target) String() string {
-	if t.ref != 0 {
-		return "e" + strconv.Itoa(t.ref)
-	}
-	return quote(t.selector, 200)
 }
 
 // Tab returns the tab that a ref was shown in. It is nil for a selector.

@@ -132,7 +132,7 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 			// A line that has moved, or that read like others, says little without its place.
 			at := hunk.ReplStart + i
 			if i == 0 && at > 0 && (slices.Contains(was, is[at]) || paired && count(was, was[hunk.Start]) > 1) {
-				out = append(out, "(after "+place(now.lines[at-1])+":)")
+				out = append(out, "(after "+t.Refs.place(now.lines[at-1])+":)")
 			}
 			if now.shown[at] = true; paired && old[i].doc == l.doc {
 				l.text = changedPart(old[i].text, l.text)
@@ -149,7 +149,7 @@ func (t *Tab) changes(before, now *sight) (out []string) {
 			gone = append(gone, l)
 		}
 	}
-	if text := goneText(gone, now); text != "" && now.partial {
+	if text := t.Refs.goneText(gone, now); text != "" && now.partial {
 		out = append(out, "(gone from view: "+text+")")
 	} else if text != "" {
 		out = append(out, "(gone: "+text+")")
@@ -173,12 +173,12 @@ func count(all []string, one string) (n int) {
 }
 
 // place names a line by its start.
-func place(l line) string {
-	if n, ok := l.doc.refs[controlID(l.text)]; ok {
+func (r *Refs) place(l line) string {
+	if n, ok := r.numbers[l.doc][controlID(l.text)]; ok {
 		return Target{ref: n}.String()
 	}
 	text, _, _ := strings.Cut(l.text, controlMark)
-	return quote(strings.Trim(text, "|-# "), 40)
+	return Quote(strings.Trim(text, "|-# "), 40)
 }
 
 func onlyControls(text string) string {
@@ -233,7 +233,7 @@ func withoutKnownOptions(old, control string) string {
 }
 
 // goneText names the refs and texts of lines that have gone. Refs that the session never saw are left out.
-func goneText(gone []line, now *sight) string {
+func (r *Refs) goneText(gone []line, now *sight) string {
 	present := map[element]bool{}
 	for _, l := range now.lines {
 		for _, segment := range segments(l.text) {
@@ -252,12 +252,12 @@ func goneText(gone []line, now *sight) string {
 		for _, segment := range segments(l.text) {
 			if id := controlID(segment); id == 0 {
 				words.WriteString(segment)
-			} else if n, ok := l.doc.refs[id]; ok && !present[element{l.doc, id}] {
+			} else if n, ok := r.numbers[l.doc][id]; ok && !present[element{l.doc, id}] {
 				refs = append(refs, Target{ref: n}.String())
 			}
 		}
 		if text := strings.Trim(words.String(), "|-# "); text != "" {
-			refs = slices.Insert(refs, 0, quote(text, 40))
+			refs = slices.Insert(refs, 0, Quote(text, 40))
 		}
 		parts = append(parts, refs...)
 		size += len(strings.Join(refs, " "))

@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -26,6 +27,8 @@ const maxShot = 8000
 type Shot struct {
 	Target           Target
 	FullPage, Labels bool
+	Format           string // png, unless it is given
+	Quality          int
 }
 
 type viewport struct {
@@ -35,7 +38,7 @@ type viewport struct {
 	Ratio        float64 `json:"ratio"`
 }
 
-// Screenshot returns a PNG in CSS pixels, and words that say what it shows.
+// Screenshot returns a picture in CSS pixels, and words that say what it shows.
 func (t *Tab) Screenshot(ctx context.Context, shot Shot) (picture []byte, caption string, err error) {
 	err = t.reading(ctx, shot.Target, func(ctx context.Context, main *document) error {
 		area, view, err := t.area(ctx, main, shot)
@@ -48,7 +51,7 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (picture []byte, captio
 			area.Width, area.Height = min(area.Width, maxShot), min(area.Height, maxShot)
 		}
 		caption = fmt.Sprintf("screenshot of %s, %.0fx%.0f%s", t.ID, area.Width, area.Height, caption)
-		if picture, err = t.capture(ctx, main, area, view); err != nil || !shot.Labels {
+		if picture, err = t.capture(ctx, main, area, view, shot); err != nil || !shot.Labels {
 			return err
 		}
 		picture, err = t.label(ctx, main, picture, area, shot.FullPage)
@@ -101,23 +104,29 @@ func (d *document) outermost(ctx context.Context, boxes []box) ([]box, error) {
 	return boxes, nil
 }
 
-func (t *Tab) capture(ctx context.Context, main *document, area box, view viewport) ([]byte, error) {
+func (t *Tab) capture(ctx context.Context, main *document, area box, view viewport, shot Shot) ([]byte, error) {
 	// Secrets are hidden, and so are frames that could not be asked for theirs.
 	for _, d := range main.tree() {
+		if !t.guarded() {
+			break
+		}
 		silent := slices.DeleteFunc(slices.Clone(d.info.Frames), func(owner int) bool { return d.children[owner] != nil })
 		defer d.start("unveil", nil)
 		if err := d.call(ctx, "veil", args{"frames": silent}, nil); err != nil {
 			return nil, err
 		}
 	}
-	params := cdppage.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
+	params := cdppage.CaptureScreenshotParams{Format: cdppage.CaptureScreenshotFormat(cmp.Or(shot.Format, "png")), OptimizeForSpeed: new(true)}
+	if shot.Quality != 0 && params.Format != "png" {
+		params.Quality = new(int64(shot.Quality))
+	}
 	if area != (box{Width: view.Width, Height: view.Height}) || view.Ratio != 1 {
 		params.Clip = &cdppage.Viewport{X: view.X + area.X, Y: view.Y + area.Y, Width: area.Width, Height: area.Height, Scale: 1 / view.Ratio}
 		params.CaptureBeyondViewport = new(area.X < 0 || area.Y < 0 || area.X+area.Width > view.Width || area.Y+area.Height > view.Height)
 	}
 	ctx, cancel := t.patience(ctx)
 	defer cancel()
-	r, err := cdp.Do(ctx, t.session, cdppage.CaptureScreenshot, params)
+	r, err := cdp.Do(ctx, t.session(), cdppage.CaptureScreenshot, params)
 	return r.Data, err
 }
 

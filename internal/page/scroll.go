@@ -1,14 +1,19 @@
 package page
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
 )
 
 type scrollPosition struct {
@@ -72,9 +77,7 @@ func (a *action) wheel(ctx context.Context, d *document, which args, direction s
 	} else {
 		s := spot{point: *from.Point, doc: d}
 		if err = a.outward(ctx, &s); err == nil {
-			// cdproto would leave out the delta that is zero, and Chrome wants both.
-			wheel := proto.Command[args, proto.Empty]{Method: input.DispatchMouseEvent.Method}
-			err = a.wait(ctx, sent{cdp.Start(a.session, wheel, args{"type": "mouseWheel", "x": s.X, "y": s.Y, "deltaX": by.X, "deltaY": by.Y})})
+			err = a.wait(ctx, sent{Wheel{s.X, s.Y, by.X, by.Y}.send(a.Tab)})
 		}
 	}
 	if err == nil {
@@ -89,4 +92,41 @@ func (a *action) wheel(ctx context.Context, d *document, which args, direction s
 		return "did not scroll: already at the end going " + direction, err
 	}
 	return "did not scroll: the page holds its position; a dialog may need closing first", err
+}
+
+// Wheel is a turn of the wheel at a point.
+type Wheel struct{ X, Y, DeltaX, DeltaY float64 }
+
+// Event is it as CDP takes it. cdproto would leave out the delta that is zero, and Chrome wants both.
+func (w Wheel) Event() map[string]any {
+	return args{"type": "mouseWheel", "x": w.X, "y": w.Y, "deltaX": w.DeltaX, "deltaY": w.DeltaY}
+}
+
+func (w Wheel) send(t *Tab) cdp.Pending[proto.Empty] {
+	return dispatch(t, proto.Command[map[string]any, proto.Empty]{Method: input.DispatchMouseEvent.Method}, w.Event())
+}
+
+// Wheel turns it, and returns where the box under it stood before and after. Chrome has limit to answer.
+func (t *Tab) Wheel(ctx context.Context, w Wheel, limit time.Duration) (scroller map[string]jsontext.Value, err error) {
+	scroller = map[string]jsontext.Value{}
+	report := func(when string) error {
+		var metrics jsontext.Value
+		err := t.AskOne(ctx, "wheelReport", Scope{Target: At(w.X, w.Y)}, args{"dx": w.DeltaX, "dy": w.DeltaY, "after": when == "after"}, &metrics)
+		scroller[when] = metrics
+		return err
+	}
+	if err := report("before"); err != nil {
+		return nil, err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fault.New(fault.Timeout, "Chrome did not take the wheel within %s", limit))
+	defer cancel()
+	if _, err = w.send(t).Wait(limited); fault.Is(err, fault.Timeout) {
+		event, _ := cdp.Encode(w.Event())
+		t.logEvent(cdp.Event{Method: "Input.dispatchMouseEvent.timeout", Params: event})
+	}
+	// A wheel that was only slow to be answered must not be followed by another.
+	if report("after") == nil && !bytes.Equal(scroller["before"], scroller["after"]) {
+		err = nil
+	}
+	return scroller, err
 }

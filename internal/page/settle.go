@@ -69,7 +69,7 @@ func (a *action) settle(ctx context.Context, timers bool) error {
 			wait = timerLimitChanged
 		}
 		timers = false
-		if woke, err := a.change(ctx, q.doc, wait, true, stirred); !woke {
+		if woke, err := a.change(ctx, q.doc, wait, stirred); !woke {
 			return err
 		}
 	}
@@ -127,10 +127,10 @@ func (a *action) quiet(ctx context.Context, deadline time.Time) (sum quiet, err 
 }
 
 // change reports whether the document changed, or cond came to hold, within ms.
-func (t *Tab) change(ctx context.Context, d *document, ms int, onlyNews bool, cond func() bool) (changed bool, err error) {
+func (t *Tab) change(ctx context.Context, d *document, ms int, cond func() bool) (changed bool, err error) {
 	ctx, stop := t.until(ctx, cond)
 	defer stop()
-	if err = d.call(ctx, "nextChange", args{"ms": ms, "news": onlyNews}, &changed); err != nil && unlessLeft(err) == nil {
+	if err = d.call(ctx, "nextChange", args{"ms": ms, "news": true}, &changed); err != nil && unlessLeft(err) == nil {
 		return true, nil
 	}
 	return changed, err
@@ -140,7 +140,7 @@ func (a *action) noteUnanswered() {
 	a.update(func() {
 		for _, w := range a.activity.awaited {
 			if w.url != "" {
-				a.notes = append(a.notes, "the page is still waiting for "+Plain(w.url, 100))
+				a.addNote("the page is still waiting for " + Plain(w.url, 100))
 				return
 			}
 		}

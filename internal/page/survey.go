@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,8 @@ const (
 
 // info is a document's answer to a survey.
 type info struct {
+	Born     float64  `json:"born"` // tells one document of a frame from the next
+	Names    []string `json:"secretNames"`
 	URL      string   `json:"url"`
 	Title    string   `json:"title"`
 	Type     string   `json:"type"`
@@ -56,28 +59,41 @@ func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 		return nil, err
 	}
 	whole := main.info
-	for _, d := range main.tree() {
-		if whole.Secret == "" {
-			whole.Secret = d.info.Secret
-		}
+	var frames []string
+	for _, d := range main.tree()[1:] {
+		whole.Secret, frames = cmp.Or(whole.Secret, d.info.Secret), append(frames, d.info.URL)
 	}
 	t.update(func() {
 		t.load.surveyed = whole
 		for _, d := range main.tree() {
-			for _, secret := range d.info.Secrets {
-				if !slices.Contains(t.secrets, secret) {
-					t.secrets = append(t.secrets[max(0, len(t.secrets)-200):], secret)
-				}
-			}
+			t.secrets = secrets{remember(t.secrets.values, d.info.Secrets...), remember(t.secrets.names, d.info.Names...)}
 		}
 	})
-	return main, t.Gate(whole.URL, whole.Secret)
+	if t.trace != nil && t.trace.Frame == 0 {
+		t.trace.Document = main.id
+	}
+	if !t.guarded() {
+		return main, nil
+	}
+	return main, t.Gate(Showing{whole.URL, frames, whole.Secret})
+}
+
+// Admit passes the gate, for what reads the tab's logs or talks to it directly. A page that cannot answer is
+// judged as it was last seen.
+func (t *Tab) Admit(ctx context.Context) error {
+	t.mu.Lock()
+	last, silent := t.load.surveyed, t.navigating() || t.dialog != nil
+	t.mu.Unlock()
+	if silent && last.URL != "" {
+		return t.Gate(Showing{URL: last.URL, Secret: last.Secret})
+	}
+	return t.reading(ctx, Target{}, func(context.Context, *document) error { return nil })
 }
 
 func (d *document) survey(ctx context.Context) error {
 	for found := true; found; {
 		d.info = info{}
-		err := d.call(ctx, "survey", nil, &d.info)
+		err := d.call(ctx, "survey", args{"owner": !d.tab.guarded(), "hiddenFrames": d.tab.hiddenFrames}, &d.info)
 		if found = false; err == nil && d.info.Suspects > 0 {
 			found, err = d.findClosedRoots(ctx)
 		}

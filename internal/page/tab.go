@@ -14,69 +14,105 @@ import (
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
+	"tabmux/internal/observe"
 )
 
 // Options are what a tab needs from its owner.
 type Options struct {
 	ID       string
 	Target   target.ID
-	Refs     *Refs
 	Headless bool
-	// Gate is asked before anything is read or done. secret is the kind of secret field that the page shows.
-	Gate func(url, secret string) error
+	// Borrowed says that someone else has opened the page, and decides on its size.
+	Borrowed bool
 	// Open is asked for a background tab, and Dialog is told that one opened. Neither may wait.
 	Open   func(Opening)
 	Dialog func()
+	// NewLog makes the log, when the recording begins.
+	NewLog func() *observe.Log
 }
 
-// Tab is one page with its frames. One goroutine at a time calls its methods, apart from those that say otherwise.
+// Tab is one page with its frames. Its methods are for whoever has entered it, apart from those that say otherwise.
 type Tab struct {
 	Options
-	session  *cdp.Session
-	prepared cdp.Pending[proto.Empty]
-	seen     *sight // what the session last looked at
-	pointer  point
-	away     atomic.Bool // the session has worked in another tab since
+	*Viewer
+	turn         chan struct{}
+	link         atomic.Pointer[cdp.Session]
+	log          atomic.Pointer[observe.Log]
+	prepared     cdp.Pending[proto.Empty]
+	seen         *sight           // what the viewer last looked at
+	seenBy       map[*Refs]*sight // and what the others did
+	trace        *Trace
+	pointer      point
+	hiddenFrames bool        // surveys take them in
+	away         atomic.Bool // the session has worked in another tab since
 
-	mu        sync.Mutex
-	changed   chan struct{}                  // closed and replaced whenever a field below changes
-	frames    map[proto.FrameID]*cdp.Session // all but the main one; nil for one in its parent's process
-	documents map[proto.FrameID]*document
-	dialog    *Dialog
-	blocker   *Dialog // of another tab in the same process
-	chooser   *chooser
-	opening   *Opening        // whose request is still to be made a post
-	dragData  *input.DragData // of the HTML5 drag that the page has started
-	ended     error           // why no call can work
-	crashTold bool            // so the next call starts afresh
-	interrupt context.CancelCauseFunc
-	load      load
-	activity  activity
-	notes     []string // for the next report
-	secrets   []string // what its secret fields have held
-	typedIn   bool     // by the person
+	mu         sync.Mutex
+	changed    chan struct{}                  // closed and replaced whenever a field below changes
+	awake      bool                           // link is attached
+	frames     map[proto.FrameID]*cdp.Session // all but the main one; nil for one in its parent's process
+	numbers    map[proto.FrameID]int          // of frames, for programs
+	lastNumber int
+	documents  map[proto.FrameID]*document
+	dormant    map[proto.FrameID]*document // those from before a rest
+	dialog     *Dialog
+	blocker    *Dialog // of another tab in the same process
+	chooser    *chooser
+	choosing   *time.Timer     // ends the catching of file choosers
+	rewrite    *Request        // what the next navigation's request is to be made
+	dragData   *input.DragData // of the HTML5 drag that the page has started
+	ended      error           // why no call can work
+	crashTold  bool            // so the next call starts afresh
+	interrupts map[*context.CancelCauseFunc]bool
+	load       load
+	activity   activity
+	recording  recording
+	notes      []string // for the next report
+	secrets    secrets
+	typedIn    bool // by the person
+}
+
+// New returns a tab that rests until Attach.
+func New(options Options) *Tab {
+	return &Tab{
+		Options: options, turn: make(chan struct{}, 1), changed: make(chan struct{}), seenBy: map[*Refs]*sight{},
+		frames: map[proto.FrameID]*cdp.Session{}, numbers: map[proto.FrameID]int{},
+		documents: map[proto.FrameID]*document{}, dormant: map[proto.FrameID]*document{},
+		interrupts: map[*context.CancelCauseFunc]bool{},
+		activity:   activity{awaited: map[string]*awaited{}, polled: map[string]int{}},
+	}
 }
 
 // Attach takes charge of the page behind s, and lets it run if it waits for a debugger. It does not wait.
-func Attach(s *cdp.Session, options Options) *Tab {
-	t := &Tab{
-		Options: options, session: s, changed: make(chan struct{}),
-		frames: map[proto.FrameID]*cdp.Session{}, documents: map[proto.FrameID]*document{},
-		activity: activity{awaited: map[string]*awaited{}, polled: map[string]int{}},
+func (t *Tab) Attach(s *cdp.Session, record bool) {
+	t.link.Store(s)
+	if record {
+		t.openLog()
 	}
-	if t.Headless {
+	t.update(func() { t.awake, t.recording.on = true, record })
+	if t.Headless && !t.Borrowed {
 		cdp.Start(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 1280, Height: 720, DeviceScaleFactor: 1})
 	}
 	t.prepared = t.prepare(s)
 	keepDrawing(s)
-	return t
+}
+
+func (t *Tab) session() *cdp.Session { return t.link.Load() }
+
+// sessions lists those of the tab and its frames. It needs t.mu.
+func (t *Tab) sessions() []*cdp.Session {
+	all := []*cdp.Session{t.session()}
+	for _, s := range t.frames {
+		if s != nil {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 // keepDrawing has a background tab get frames, which it does only while something records it. The recording is
@@ -96,14 +132,17 @@ func KeepAwake(s *cdp.Session) {
 func (t *Tab) prepare(s *cdp.Session) cdp.Pending[proto.Empty] {
 	s.Handle(func(e cdp.Event) { t.handle(s, e) })
 	cdp.Start(s, cdppage.Enable, cdppage.EnableParams{})
-	cdp.Start(s, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1))})
+	t.update(func() { t.listen(s) })
 	cdp.Start(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	cdp.Start(s, cdppage.SetInterceptFileChooserDialog, cdppage.SetInterceptFileChooserDialogParams{Enabled: true})
+	if locked(t, func() bool { return t.alone() || t.choosing != nil }) {
+		catchChoosers(s, true)
+	}
 	// Running first puts the script's listeners ahead of the page's.
 	cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: script(), WorldName: world})
 	if !t.Headless {
-		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper})
+		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper, RunImmediately: new(t.Borrowed)})
 	}
+	t.update(func() { t.recordInputs(s) })
 	cdp.Start(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)})
 	return cdp.Start(s, runtime.RunIfWaitingForDebugger, proto.Empty{})
 }
@@ -174,8 +213,9 @@ func (t *Tab) until(ctx context.Context, cond func() bool) (context.Context, fun
 func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	defer t.update(func() { delete(t.interrupts, &cancel) })
 	err := locked(t, func() error {
-		t.interrupt = cancel
+		t.interrupts[&cancel] = true
 		for _, d := range []*Dialog{t.dialog, t.blocker} {
 			if t.ended == nil && d != nil && !d.closed.Load() {
 				return d.refusal()
@@ -197,8 +237,8 @@ func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
 
 // stop needs t.mu.
 func (t *Tab) stop(cause error) {
-	if t.interrupt != nil {
-		t.interrupt(cause)
+	for interrupt := range t.interrupts {
+		(*interrupt)(cause)
 	}
 }
 
@@ -215,13 +255,8 @@ func (t *Tab) End() {
 		for id := range t.documents {
 			t.dropDocument(id)
 		}
+		t.dropDormant()
 	})
-}
-
-// Release leaves the page to the person.
-func (t *Tab) Release() {
-	t.End()
-	t.session.Detach()
 }
 
 // Spent reports whether the page has crashed, and a call has said so. Such a tab is to be replaced: Chrome does
@@ -236,12 +271,17 @@ func (t *Tab) HasFrame(id proto.FrameID) bool {
 	return locked(t, func() bool { _, ok := t.frames[id]; return ok || id == t.mainFrame() })
 }
 
-func (t *Tab) note(text string) { t.update(func() { t.notes = append(t.notes, text) }) }
-
-// ShowedSecret reports whether the page showed a secret field when it was last surveyed. Any goroutine may call it.
-func (t *Tab) ShowedSecret() bool {
-	return locked(t, func() bool { return t.load.surveyed.Secret != "" })
+// Loading reports whether the page is loading, and the address that it waits for, if any. Any goroutine may call it.
+func (t *Tab) Loading() (loading bool, pending string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.navigating() || t.load.commits > 0 && !t.load.loaded, t.load.pending
 }
+
+func (t *Tab) note(text string) { t.update(func() { t.addNote(text) }) }
+
+// addNote needs t.mu.
+func (t *Tab) addNote(text string) { t.notes = append(observe.Newest(t.notes, 20), text) }
 
 // SameSite reports whether two tabs may be in one process, going by the end of their host names. Any goroutine
 // may call it.
@@ -256,16 +296,4 @@ func (t *Tab) SameSite(other *Tab) bool {
 	}
 	a, b := site(t), site(other)
 	return a == b || a == "" || b == ""
-}
-
-// Redact masks the tab's secrets in text that the page script has not: a dialog's, the browser's, a later
-// page's. Any goroutine may call it.
-func (t *Tab) Redact(text string) string { return locked(t, func() string { return t.redact(text) }) }
-
-// redact needs t.mu.
-func (t *Tab) redact(text string) string {
-	for _, secret := range t.secrets {
-		text = strings.ReplaceAll(text, secret, "•••")
-	}
-	return text
 }

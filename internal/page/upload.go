@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
+	cdppage "github.com/chromedp/cdproto/page"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
@@ -21,6 +23,40 @@ type chooser struct {
 }
 
 const chooserNote = "a file chooser is open; answer it with browser_file_upload"
+
+// alone reports whether nobody but tabmux could open a file chooser.
+func (t *Tab) alone() bool { return t.Headless && !t.Borrowed }
+
+func catchChoosers(s *cdp.Session, on bool) {
+	cdp.Start(s, cdppage.SetInterceptFileChooserDialog, cdppage.SetInterceptFileChooserDialogParams{Enabled: on})
+}
+
+// catchChoosersAwhile covers an action and its user activation. Later choosers are the person's. It needs t.mu.
+func (t *Tab) catchChoosersAwhile() {
+	const awhile = 5*time.Second + settleLimit
+	set := func(on bool) {
+		for _, s := range t.sessions() {
+			catchChoosers(s, on)
+		}
+	}
+	if t.alone() {
+		return
+	}
+	if set(true); t.choosing != nil {
+		t.choosing.Reset(awhile)
+		return
+	}
+	t.choosing = time.AfterFunc(awhile, func() {
+		t.update(func() {
+			if t.choosing != nil && t.activity.acting {
+				t.choosing.Reset(awhile)
+				return
+			}
+			t.choosing = nil
+			set(false)
+		})
+	})
+}
 
 // Upload gives files to the open chooser, or to the target: a file input, or what opens a chooser when clicked.
 // The paths have passed the guard.

@@ -11,6 +11,7 @@ import (
 type Condition struct {
 	Text, TextGone string
 	Target         Target
+	OrHidden       bool // the target need only be in the page
 }
 
 // Wait returns once the condition holds, or fails after limit with the part that does not.
@@ -23,13 +24,17 @@ func (t *Tab) Wait(ctx context.Context, c Condition, limit time.Duration) error 
 			if unmet, err = t.unmet(ctx, main, c); err != nil || unmet == "" {
 				return err
 			}
-			// A page that never rests must keep most of its time for itself.
-			if _, err := t.await(ctx, timeIn(time.Since(started)), t.navigating); err != nil {
-				return err
-			}
-			// Styles and other frames show things without a mutation here.
-			_, err = t.change(ctx, main, int(min(time.Until(deadline), 200*time.Millisecond).Milliseconds()), false, t.navigating)
-			return err
+			// A page that never rests must keep most of its time for itself. Styles and other frames show things
+			// without a mutation here.
+			change := main.start("nextChange", args{"ms": min(time.Until(deadline), 200*time.Millisecond).Milliseconds()})
+			t.Aside(func() {
+				ctx, stop := t.until(ctx, t.navigating)
+				defer stop()
+				if _, err = t.await(ctx, timeIn(time.Since(started)), t.navigating); err == nil {
+					err = change.into(ctx, nil)
+				}
+			})
+			return unlessLeft(err)
 		})
 		if err != nil || unmet == "" {
 			return err
@@ -51,10 +56,10 @@ func (t *Tab) unmet(ctx context.Context, main *document, c Condition) (string, e
 			return "", err
 		}
 		if wanted && len(s.lines) == 0 {
-			return quote(text, 100) + " has not appeared", nil
+			return Quote(text, 100) + " has not appeared", nil
 		}
 		if !wanted && len(s.lines) > 0 {
-			return quote(text, 100) + " is still there", nil
+			return Quote(text, 100) + " is still there", nil
 		}
 	}
 	if c.Target.IsZero() {
@@ -63,10 +68,10 @@ func (t *Tab) unmet(ctx context.Context, main *document, c Condition) (string, e
 	d, which, err := t.locate(ctx, main, c.Target)
 	shown := false
 	if err == nil {
-		err = d.call(ctx, "isShown", args{"target": which}, &shown)
+		err = d.call(ctx, "isShown", args{"target": which, "orHidden": c.OrHidden}, &shown)
 	}
 	if shown || err != nil && !isRefusal(err, "not_visible") {
 		return "", err
 	}
-	return c.Target.String() + " is not visible", nil
+	return c.Target.String() + map[bool]string{false: " is not visible", true: " is not in the page"}[c.OrHidden], nil
 }

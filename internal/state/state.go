@@ -3,6 +3,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -24,18 +25,11 @@ type Dir string
 // FromEnv returns TABMUX_HOME, or the OS's usual place. It creates nothing.
 func FromEnv() (Dir, error) {
 	dir := strings.TrimSpace(os.Getenv("TABMUX_HOME"))
-	if dir == "" || dir == "~" || strings.HasPrefix(dir, "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fault.New(fault.BadRequest, "there is no home folder (%v); set TABMUX_HOME to an absolute path", err)
-		}
-		if dir == "" {
-			dir = usualPlace(runtime.GOOS, home, os.Getenv)
-		} else {
-			dir = home + dir[1:] // MCP clients pass variables without a shell
-		}
+	home, err := os.UserHomeDir()
+	if err != nil && (dir == "" || dir[0] == '~') {
+		return "", fault.New(fault.BadRequest, "there is no home folder (%v); set TABMUX_HOME to an absolute path", err)
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err = filepath.Abs(cmp.Or(Expand(dir, home), usualPlace(runtime.GOOS, home, os.Getenv)))
 	return Dir(dir), err
 }
 
@@ -92,6 +86,9 @@ type Browser struct {
 	ChromePath  string `json:"chromePath,omitempty"`
 	UserDataDir string `json:"userDataDir,omitempty"`
 	CopiedFrom  string `json:"copiedFrom,omitempty"`
+	Note        string `json:"note,omitempty"`
+	Rate        string `json:"rate,omitempty"` // off, soft or hard; soft if empty
+	RateLimit   int    `json:"rateLimit,omitempty"`
 	// PrivateTo is the working folder whose private sessions may lease the browser.
 	PrivateTo string `json:"privateTo,omitempty"`
 }
@@ -130,7 +127,44 @@ func (d Dir) write(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(d.Path(name), bytes.NewReader(append(data, '\n')))
+	return WriteFile(d.Path(name), append(data, '\n'))
+}
+
+// WriteFile replaces a file atomically, with one that only this user can read.
+func WriteFile(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New(path + " is not a plain file")
+	}
+	_ = os.Chmod(path, 0o600) // the new file takes the old one's mode
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}
+
+// Expand puts the home folder in place of a leading "~". Flags and variables do not always pass through a shell.
+func Expand(path, home string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return home + path[1:]
+	}
+	return path
+}
+
+// RealPath resolves the links in as much of an absolute path as exists.
+func RealPath(path string) string {
+	if path == "" {
+		return ""
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	dir, name := filepath.Split(path)
+	if dir = strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator)); len(dir) <= len(filepath.VolumeName(dir)) {
+		return filepath.Clean(path)
+	}
+	joined := filepath.Join(RealPath(dir), name)
+	// A ".." can lead out of what is missing and onto a link.
+	if resolved, err := filepath.EvalSymlinks(joined); err == nil {
+		return resolved
+	}
+	return joined
 }
 
 // Token returns the owner's token, which is made at first need. Only the daemon calls it.

@@ -14,13 +14,15 @@ import {
   setWhole,
   textField,
 } from "./fields.js";
+import { named } from "./inspect.js";
 import { arm } from "./landing.js";
 import { describe, entryOf } from "./refs.js";
 import { isControl } from "./roles.js";
 import { position, scrollerFor, wheelPoint } from "./scroll.js";
+import { caller, secretKind } from "./secrets.js";
 import { frame, pace, wantFrame } from "./settle.js";
 import { isDisabled } from "./states.js";
-import { resolve } from "./targets.js";
+import { elementAt, resolve } from "./targets.js";
 
 /** @typedef {import("./targets.js").Target} Target */
 
@@ -31,8 +33,8 @@ let scrolling;
 
 export const actions = {
   /** Waits for nothing: it finds a point on the target, or refuses with the patience that the daemon should have.
-   * @param {{target: Target, purpose: "click" | "hover" | "type" | "select" | "drop"}} options */
-  aim({ target, purpose }) {
+   * @param {{target: Target, purpose: "click" | "hover" | "type" | "select" | "drop", traced?: boolean}} options */
+  aim({ target, purpose, traced }) {
     const entry = resolve(target);
     const edits = purpose === "type" || purpose === "select";
     const el = purpose === "type" ? textField(entry.el) : purpose === "select" ? selectField(entry.el) : entry.el;
@@ -49,14 +51,24 @@ export const actions = {
     const checks = el instanceof HTMLInputElement && el.maxLength >= 0;
     const at = focused();
     const blurs = !!at && at !== el && (at.matches("input,textarea,select") || isEditor(at)) && window === parent;
-    return { ...point, id: entry.id, kind, limited: checks, blurs };
+    const secret = edits && !!secretKind(el);
+    return { ...point, id: entry.id, kind, limited: checks, blurs, secret, hit: traced ? named(el) : undefined };
+  },
+
+  /** Gives an element the focus, for keys that are meant for it. @param {{target: Target}} options */
+  takeFocus({ target }) {
+    const el = /** @type {HTMLElement} */ (resolve(target).el);
+    el.focus();
+    if (el === document.body || el === document.documentElement) /** @type {HTMLElement} */ (focused())?.blur();
+    else if (!holds(el, focused()))
+      throw new Refusal("not_editable", "does not take the focus; click it, or name a control");
   },
 
   /** Has the next input checked as it lands. @param {{kind: import("./landing.js").Watch["kind"], id?: number, field?: boolean, onward?: boolean}} options */
   arm({ kind, id, field, onward }) {
     const entry = id ? resolve({ id }) : undefined;
     if (entry) excuse(entry.el, kind === "click" && /^(checkbox|radio|switch)$/.test(entry.role) ? "edit" : "pointer");
-    arm({ kind, entry, el: field ? edit.field : entry?.el, onward });
+    arm({ kind, entry, el: field ? edit.field : entry?.el, onward, pastes: caller.owner });
   },
 
   /** Where a pressed element is now, if the press has moved it from under the pointer, as a message about the
@@ -67,15 +79,11 @@ export const actions = {
     return [...spots(el.getBoundingClientRect())].find((point) => reaches(el, hitAt(point.x, point.y))) ?? { x, y };
   },
 
-  /** Names what is at a point. @param {{x: number, y: number}} point */
-  at({ x, y }) {
-    const hit = hitAt(x, y);
-    if (!hit)
-      throw new Refusal(
-        "bad_request",
-        `is outside the viewport of ${innerWidth}x${innerHeight}; scroll first, or use a ref`,
-      );
-    return { what: isFrame(hit) ? "a frame" : describe(nearest(hit, isControl) ?? hit), frame: isFrame(hit) };
+  /** Names what is at a point. @param {{x: number, y: number, traced?: boolean}} options */
+  at({ x, y, traced }) {
+    const el = elementAt({ x, y });
+    const what = isFrame(el) ? "a frame" : describe(nearest(el, isControl) ?? el);
+    return { what, frame: isFrame(el), hit: traced ? named(el) : undefined };
   },
 
   /** Focuses the field, and selects its content unless the text is to be appended. @param {{append: boolean}} options */
@@ -99,10 +107,10 @@ export const actions = {
     edit.expected = setWhole(/** @type {HTMLInputElement} */ (edit.field), text);
   },
 
-  /** @param {{values: string[]}} options */
-  choose({ values }) {
+  /** @param {{values: string[], byValue?: boolean}} options */
+  choose({ values, byValue }) {
     edit.before = selectContent(edit.field, false);
-    edit.expected = choose(/** @type {HTMLSelectElement} */ (edit.field), values);
+    edit.expected = choose(/** @type {HTMLSelectElement} */ (edit.field), values, byValue);
   },
 
   /** Without `text`, it compares with the value that was set whole. @param {{text?: string, append?: boolean}} options */

@@ -125,13 +125,15 @@ export function setWhole(field, typed) {
   return value;
 }
 
-/** @param {HTMLSelectElement} field @param {string[]} wanted */
-export function choose(field, wanted) {
+/** @param {HTMLSelectElement} field @param {string[]} wanted
+ * @param {boolean} [byValue] whether a value counts for more than a label */
+export function choose(field, wanted, byValue) {
   if (wanted.length !== 1 && !field.multiple) throw new Refusal("bad_request", "takes exactly one value");
   const options = offered(field);
   const chosen = wanted.map((value) => {
     /** @type {((option: HTMLOptionElement) => boolean)[]} */
     const tests = [
+      (o) => !!byValue && o.value === value,
       (o) => tidy(o.label) === tidy(value),
       (o) => o.value === value,
       (o) => fold(o.label) === fold(value),

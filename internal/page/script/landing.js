@@ -12,6 +12,7 @@ import { noteInput, wantFrame } from "./settle.js";
  * @property {import("./refs.js").Entry} [entry]
  * @property {Element} [el]
  * @property {boolean} [onward] whether keys have gone to the field before
+ * @property {boolean} [pastes] whether the clipboard may be pasted
  * @property {boolean} [landed]
  * @property {boolean} [clicked]
  * @property {boolean} [dropped]
@@ -102,7 +103,7 @@ export function onInput(event) {
   if (type === "pointermove" && watch.kind !== "hover") return;
   forgetMemos();
   try {
-    if (type === "paste")
+    if (type === "paste" && !watch.pastes)
       throw new Refusal("forbidden", "would paste the person's clipboard, which agents may not; use browser_type");
     if (watch.refusal) throw watch.refusal;
     if (watch.kind === "keys") {

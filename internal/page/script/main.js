@@ -2,23 +2,36 @@
 
 import { actions } from "./actions.js";
 import { fromFrame, throughFrame } from "./aim.js";
-import { forgetMemos, Refusal } from "./dom.js";
+import { contents } from "./content.js";
+import { focused, forgetMemos, Refusal } from "./dom.js";
 import { expireExcuses } from "./excuses.js";
 import { isShown } from "./hidden.js";
 import { adoptClosed, allTagged, changes, heard, suspects } from "./index.js";
+import { frameMatrix, insideFrame, inspecting } from "./inspect.js";
 import { disarm, INPUT_EVENTS, onInput, tell } from "./landing.js";
 import { look } from "./look.js";
 import { accessibleName } from "./names.js";
 import { onLinkClick, onSubmit, onWindowOpen } from "./popups.js";
+import { record } from "./recorder.js";
 import { entryFor, entryOf } from "./refs.js";
-import { redact, secretFields, secretKind, secretSpellings } from "./secrets.js";
+import { scrollCalls } from "./scroll.js";
+import { caller, newlyFilled, redact, secretFields, secretKind, secretSpellings } from "./secrets.js";
 import { beginAction, endAction, expectLateWork, frame, nextChange, noteScroll, quiet } from "./settle.js";
-import { matches, resolve } from "./targets.js";
+import { frameAround, matches, resolve } from "./targets.js";
 import { unveil, veil } from "./veil.js";
+
+/** @param {Event} event */
+function onEdit(event) {
+  forgetMemos();
+  const first = event.composedPath()[0];
+  const news = newlyFilled(first instanceof HTMLInputElement ? first : focused());
+  if (news) tell(news);
+}
 
 /** Adding a listener twice does nothing, and document.open() removes them all. */
 function listen() {
   for (const type of INPUT_EVENTS.split(" ")) addEventListener(type, onInput, true);
+  addEventListener("input", onEdit, true);
   addEventListener("click", onLinkClick, true);
   addEventListener("auxclick", onLinkClick, true);
   addEventListener("submit", onSubmit, true);
@@ -37,6 +50,10 @@ function frameElement(id) {
 /** What the daemon can call for an answer in JSON. */
 const calls = {
   ...actions,
+  ...inspecting,
+  ...contents,
+  ...scrollCalls,
+  record,
   look,
   quiet,
   frame,
@@ -57,11 +74,17 @@ const calls = {
     expireExcuses();
   },
 
-  /** What the guard and the daemon need to know before anything is read or done. */
-  survey() {
-    const frames = allTagged("iframe,frame").filter((el) => el.clientWidth > 1 && el.clientHeight > 1 && isShown(el));
+  /** What the guard and the daemon need to know before anything is read or done.
+   * @param {{owner?: boolean, hiddenFrames?: boolean}} options */
+  survey({ owner, hiddenFrames }) {
+    caller.owner = !!owner;
+    const frames = allTagged("iframe,frame").filter(
+      (el) => hiddenFrames || (el.clientWidth > 1 && el.clientHeight > 1 && isShown(el)),
+    );
     const secret = secretFields(0).find(isShown);
     return {
+      born: performance.timeOrigin,
+      secretNames: secretFields(0).flatMap((field) => [field.name, field.id].filter(Boolean)),
       url: redact(location.href),
       title: redact(document.title),
       type: document.contentType,
@@ -89,8 +112,24 @@ const calls = {
   /** @param {{selector: string}} options */
   count: ({ selector }) => matches(selector).length,
 
-  /** @param {{target: import("./targets.js").Target}} options */
-  isShown({ target }) {
+  /** The frame that a target is in, if any, and the target as that frame takes it.
+   * @param {{target: import("./targets.js").Target}} options */
+  descend({ target }) {
+    const [el, inner] = frameAround(target) ?? [];
+    if (!el || !inner) return null;
+    const { x, y } = frameMatrix(el).inverse().transformPoint(inner.point);
+    const frame = entryFor(el, "iframe", accessibleName(el, "iframe")).id;
+    return { frame, target: inner.point ? { point: { x, y } } : inner };
+  },
+
+  /** @param {{frame: number, within: import("./inspect.js").Within}} options */
+  insideFrame: ({ frame, within }) => insideFrame(frameElement(frame), within),
+
+  born: () => performance.timeOrigin,
+
+  /** @param {{target: import("./targets.js").Target, orHidden?: boolean}} options */
+  isShown({ target, orHidden }) {
+    if (orHidden && target.selector) return matches(target.selector).length > 0;
     return target.selector ? matches(target.selector).some(isShown) : isShown(resolve(target).el);
   },
 

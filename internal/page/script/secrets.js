@@ -30,6 +30,9 @@ const ABOUT = / (search|filter|find|query|expiry|lifetime|timeout|length|policy|
 /** The secrets that this document has held. Shorter ones would match other text by chance. @type {Set<string>} */
 const known = new Set();
 
+/** Who the daemon's present call is for. The owner is not guarded. */
+export const caller = { owner: false };
+
 /** @param {string} clue */
 const wordsOf = (clue) =>
   ` ${clue.slice(0, 80)} `
@@ -54,6 +57,18 @@ export function secretKind(el) {
   return masked || known.has(el.value) ? "a password" : "";
 }
 
+/** The last field of which the daemon was told. @type {Element | undefined} */
+let lastFilled;
+
+/** What the daemon must know when something goes into a secret field: it may not have surveyed the page, and its
+ * logs are about to get the value. @param {Element | null} el */
+export function newlyFilled(el) {
+  const kind = el && el !== lastFilled && secretKind(el);
+  if (!kind) return;
+  lastFilled = el;
+  return { type: "secret", kind, name: el.getAttribute("name") ?? el.id };
+}
+
 export const secretFields = memo(() => {
   const fields = /** @type {HTMLInputElement[]} */ (allTagged("input,textarea").filter((el) => secretKind(el)));
   for (const { value } of fields) if (value.length >= 6 && known.size < 50) known.add(value);
@@ -67,13 +82,35 @@ export const secretSpellings = memo(() => {
     const digits = /^[\d -]+$/.test(secret) ? secret.replace(/\D/g, "") : "";
     const grouped = digits.length < 6 ? [] : ["", " ", "-"].map((gap) => digits.replace(/\d{4}(?=\d)/g, `$&${gap}`));
     const form = String(new URLSearchParams({ "": secret })).slice(1);
-    return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed()), form, ...grouped];
+    const html = secret.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+    const escaped = [JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed()), form, html];
+    return [secret, ...escaped, html.replaceAll('"', "&quot;"), ...grouped];
   });
   return [...new Set(all)].sort((a, b) => b.length - a.length);
 });
 
 /** Masks the secrets that the page has copied into its text. @param {string} text */
 export const redact = (text) => secretSpellings(0).reduce((masked, secret) => masked.replaceAll(secret, "•••"), text);
+
+/** Whether an attribute of a secret field holds its value. @param {HTMLInputElement} field @param {Attr} attribute */
+const mirrors = (field, { name, value }) =>
+  name === "value" ? !!value : name !== "type" && field.value.length >= 3 && value.includes(field.value);
+
+/** @param {Element} el @param {Attr} attribute */
+export const shownAttribute = (el, attribute) =>
+  secretKind(el) && mirrors(/** @type {HTMLInputElement} */ (el), attribute) ? "•••" : redact(attribute.value);
+
+/** Masks the secret fields in some of this document's markup, however short their values are. @param {string} html */
+export function maskedHTML(html) {
+  for (const field of secretFields(0)) {
+    const copy = document.implementation.createHTMLDocument().importNode(field);
+    for (const attribute of field.attributes) {
+      if (mirrors(field, attribute)) copy.setAttributeNS(attribute.namespaceURI, attribute.name, "•••");
+    }
+    html = html.replaceAll(field.outerHTML, () => copy.outerHTML);
+  }
+  return redact(html);
+}
 
 /** Refuses a selector that could test for a secret. The answer depends on attribute names alone.
  * @param {string} selector */
@@ -84,14 +121,11 @@ export function checkSelector(selector) {
   if (!(rule instanceof CSSStyleRule) || sheet.cssRules.length > 1 || !CSS.supports(`selector(:is(${selector}))`)) {
     throw new Refusal("bad_request", "is neither a ref like e12 nor a CSS selector; browser_find looks for text");
   }
+  if (caller.owner) return;
   const tested = [...rule.selectorText.toLowerCase().matchAll(/\[(?:\*?\|)?([^\]=~|^$*]+)[~|^$*]?=/g)].map((m) => m[1]);
   for (const field of secretFields(0)) {
-    for (const { name, value } of field.attributes) {
-      const mirrors =
-        name === "value" ? value : name !== "type" && field.value.length >= 3 && value.includes(field.value);
-      if (mirrors && tested.includes(name)) {
-        throw new Refusal("forbidden", `tests the attribute ${name}, which holds a secret on this page; use a ref`);
-      }
-    }
+    const name = [...field.attributes].find((a) => mirrors(field, a) && tested.includes(a.name))?.name;
+    if (name)
+      throw new Refusal("forbidden", `tests the attribute ${name}, which holds a secret on this page; use a ref`);
   }
 }

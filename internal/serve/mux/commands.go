@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"tabmux/internal/cdp"
+	"tabmux/internal/guard"
 )
 
 // CDP's error codes.
@@ -85,9 +85,6 @@ func (c *client) command(data []byte) {
 	}
 }
 
-// browserWide are the domains that reach beyond the page that they are sent to.
-var browserWide = strings.Fields("Browser Target Storage Extensions SystemInfo Tethering PWA Cast BluetoothEmulation")
-
 // ruleFor returns nil for a command that concerns only its own page. At the browser's level, unknown means refused.
 func ruleFor(method string, to *scope) rule {
 	domain, name, _ := strings.Cut(method, ".")
@@ -97,7 +94,7 @@ func ruleFor(method string, to *scope) rule {
 	case to.worker && to.shared && (domain == "Fetch" || domain == "Network" || domain == "Emulation"):
 		// Clients set up every worker in passing, and this one carries other clients' requests.
 		return acknowledged
-	case to.browser || domain != "Storage" && slices.Contains(browserWide, domain):
+	case to.browser || domain != "Storage" && guard.BrowserWide(method):
 		return unoffered
 	case domain != "Storage":
 		return nil

@@ -118,6 +118,7 @@ func (c *client) decide(from *scope, m heldMessage) bool {
 		switch m.Method {
 		case target.DetachedFromTarget.Method:
 			known = c.scopes[e.Session] != nil
+			c.access.Detached(e.Target)
 			c.forget(e.Session)
 		case target.TargetDestroyed.Method:
 			delete(c.seen, e.Target)

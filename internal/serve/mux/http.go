@@ -48,11 +48,7 @@ func Fail(w http.ResponseWriter, err error) {
 	if errors.Is(err, errNoTarget) {
 		e = &fault.Error{Code: fault.NotFound, Message: "no such target; /json/list has those that this URL reaches"}
 	}
-	status := map[fault.Code]int{
-		fault.BadRequest: http.StatusBadRequest, fault.Unauthorized: http.StatusUnauthorized, fault.Forbidden: http.StatusForbidden,
-		fault.NotFound: http.StatusNotFound, fault.Internal: http.StatusInternalServerError,
-	}[e.Code]
-	reply(w, cmp.Or(status, http.StatusServiceUnavailable), map[string]any{"ok": false, "code": e.Code, "error": e.Error()})
+	reply(w, e.Status(), map[string]any{"ok": false, "code": e.Code, "error": e.Error()})
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
@@ -60,6 +56,11 @@ func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  "))
+}
+
+// Serves reports whether a path is one of the endpoint's.
+func Serves(path string) bool {
+	return slices.ContainsFunc([]string{"/json/", "/devtools/browser/", "/devtools/page/", "/proxy/"}, func(start string) bool { return strings.HasPrefix(path+"/", start) })
 }
 
 // Serve answers a request whose path, without the prefix, is given.

@@ -1,0 +1,135 @@
+package page
+
+import (
+	"context"
+	"maps"
+
+	proto "github.com/chromedp/cdproto/cdp"
+)
+
+// Viewer is who uses a tab. Several may, one at a time.
+type Viewer struct {
+	Refs *Refs
+	// Gate is asked before anything is read or done. The owner has none.
+	Gate func(Showing) error
+}
+
+// Trace is what an action did, for programs.
+type Trace struct {
+	Events   []any // as they were sent
+	Pointer  any   // where they left it
+	Frame    int
+	Document string
+	// The element that was aimed at last, and the point on it.
+	Selector string
+	Tag      string
+	Text     string
+	X, Y     float64
+}
+
+// StartTrace has the actions traced until the turn ends.
+func (t *Tab) StartTrace() *Trace {
+	t.trace = new(Trace)
+	if main := locked(t, func() *document { return t.documents[t.mainFrame()] }); main != nil {
+		t.trace.Document = main.id
+	}
+	return t.trace
+}
+
+// traceHit notes a spot that the page script has described.
+func (t *Tab) traceHit(s spot) {
+	if trace := t.trace; trace != nil && s.Hit != nil {
+		trace.Selector, trace.Tag, trace.Text = s.Hit.Selector, s.Hit.Tag, s.Hit.Text
+		trace.Frame, trace.Document, trace.X, trace.Y = t.frameNumber(s.doc), s.doc.id, s.X, s.Y
+	}
+}
+
+// Showing is what the guard needs to know of a page.
+type Showing struct {
+	URL    string
+	Frames []string // their addresses
+	Secret string   // the kind of secret field that it shows, if any
+}
+
+func (v *Viewer) guarded() bool { return v.Gate != nil }
+
+// Enter waits for the tab's turn, which lasts until Leave. Any goroutine may call it.
+func (t *Tab) Enter(ctx context.Context, v *Viewer) error {
+	select {
+	case t.turn <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if t.Viewer != nil && t.Refs != v.Refs {
+		if t.seen != nil {
+			t.seenBy[t.Refs] = t.seen
+		}
+		t.seen = t.seenBy[v.Refs]
+		maps.DeleteFunc(t.seenBy, func(by *Refs, s *sight) bool { return by == v.Refs || s.main.gone.Load() })
+	}
+	t.Viewer, t.trace = v, nil
+	return nil
+}
+
+// Leave ends the turn.
+func (t *Tab) Leave() { <-t.turn }
+
+// Aside runs a wait during which others may have the tab.
+func (t *Tab) Aside(wait func()) {
+	v, trace := t.Viewer, t.trace
+	t.Leave()
+	wait()
+	_ = t.Enter(context.Background(), v) // the caller is going to leave
+	t.trace = trace
+}
+
+// Awake reports whether the tab is attached. Any goroutine may call it.
+func (t *Tab) Awake() bool { return locked(t, func() bool { return t.awake }) }
+
+// Rest detaches from the page and leaves it as it is. Refs last, if the page does. It reports whether it did:
+// a dialog would be lost.
+func (t *Tab) Rest() (rests bool) {
+	t.update(func() {
+		if rests = t.dialog == nil; !rests || !t.awake {
+			return
+		}
+		t.session().Handle(nil)
+		t.session().Detach()
+		maps.Copy(t.dormant, t.documents)
+		clear(t.documents)
+		clear(t.frames)
+		t.awake, t.chooser, t.load, t.recording = false, nil, load{commits: t.load.commits, parsed: true, loaded: true}, recording{}
+	})
+	return rests
+}
+
+// recognise returns the document from before a rest in place of the new one, if they are of the same page.
+func (t *Tab) recognise(ctx context.Context, d *document) (*document, error) {
+	old := locked(t, func() *document { return t.dormant[d.frame] })
+	if old == nil {
+		return d, nil
+	}
+	var born float64
+	if err := d.call(ctx, "born", nil, &born); err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if delete(t.dormant, d.frame); born != old.info.Born {
+		if old.gone.Store(true); d.parent == nil {
+			t.dropDormant()
+		}
+		return d, nil
+	}
+	old.session, old.parent, old.object, old.context = d.session, d.parent, d.object, d.context
+	old.pageDocument, old.pageWindow, old.listeners = d.pageDocument, d.pageWindow, map[proto.BackendNodeID]int{}
+	return old, nil
+}
+
+// dropDormant needs t.mu.
+func (t *Tab) dropDormant() {
+	for _, d := range t.dormant {
+		d.gone.Store(true)
+	}
+	clear(t.dormant)
+}
