@@ -51,7 +51,7 @@ func measureAPI(s *setup, dir string, record samples) (failure error) {
 		fetches := fmt.Sprintf(`Promise.all(Array.from({length: 6}, async (_, k) => { for (let i = k; i < %d; i += 6) await (await fetch('/order?' + i)).text() }))`, requests-done)
 		call("", 1, "POST", "/eval?timeoutMs=600000", `{"code":"`+fetches+`"}`, ok)
 		done = requests
-		call(fmt.Sprintf("Filtered query after %d,000 requests", requests/1000), 100, "GET", "/network?url=999&status=2xx", "", ok)
+		call(fmt.Sprintf("Filtered query after %d,000 requests", requests/1000), 100, "GET", "/network?url=999&status=2xx&limit=1", "", ok)
 		var status struct{ Memory float64 }
 		if out, err := s.command(dir, s.tabmux, "status", "--json").Output(); err == nil && json.Unmarshal(out, &status) == nil {
 			record.add(fmt.Sprintf("Daemon after %d,000 requests", requests/1000), "MB", status.Memory/(1<<20))

@@ -130,6 +130,8 @@ func (a *api) open(index string, more ...string) (*site, int) {
 	return s, id
 }
 
+func (a *api) launched() bool { return a.do("GET /health").at("kind") == "launched" }
+
 func (a *api) loaded() {
 	a.t.Helper()
 	a.eval(`document.readyState == "complete" || new Promise(done => addEventListener("load", () => done(true)))`)

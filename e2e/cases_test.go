@@ -29,7 +29,9 @@ type caseRun struct {
 	remembered map[string]string
 }
 
-func TestCases(t *testing.T) {
+func TestCases(t *testing.T) { testCases(t, shared) }
+
+func testCases(t *testing.T, h *home) {
 	files := check(filepath.Glob("testdata/cases/*/case.json"))
 	if len(files) < 20 {
 		t.Fatalf("only %d cases", len(files))
@@ -44,7 +46,7 @@ func TestCases(t *testing.T) {
 			if err := json.Unmarshal(check(os.ReadFile(file)), &c); err != nil {
 				t.Fatal(err)
 			}
-			run := caseRun{shared.agent(t), newSite(t, http.FileServer(http.Dir(folder))), folder, map[string]string{}}
+			run := caseRun{h.agent(t), newSite(t, http.FileServer(http.Dir(folder))), folder, map[string]string{}}
 			run.steps(c.Steps)
 			within(3*time.Second, func() bool {
 				return !slices.ContainsFunc(c.Expect.Must, func(r string) bool { return !slices.Contains(run.site.received(), r) })

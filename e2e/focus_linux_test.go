@@ -125,3 +125,46 @@ func TestTabsThatThePersonMayWantStayOpen(t *testing.T) {
 	s.got(t, "x", "xy")
 	equal(t, a.do("tabs"), "no tab is open")
 }
+
+func TestTheEverydayChromeIsUndisturbed(t *testing.T) {
+	d, h := newDesktop(t), newHome(t)
+	e := withExtension(t, h, d.env)
+	s := pages(t, `<a href=/new?link target=_blank>Link</a><button onclick="window.open('/new?script')">Script</button><input aria-label=Name>`, "/new", "<p>New",
+		"/film", `<canvas id=c></canvas><video id=v muted autoplay onpause="report('paused')"></video><script>document.title = 'Film';
+			setInterval(() => c.getContext('2d').fillRect(0, 0, 9, 9), 50); v.srcObject = c.captureStream();
+			v.onplaying = () => { report('playing'); document.onvisibilitychange = () => report('hidden') }</script>`)
+	film := e.browse(s.URL + "/film")
+	eventually(t, "the person watches", func() bool {
+		d.xdotool("search", "--name", "^Film - ", "windowactivate", "--sync")
+		return strings.HasPrefix(d.focusedWindow(), "Film - ") && len(s.received()) > 0
+	})
+	height := func() string { return e.chrome(`chrome.tabs.get(%s).then(tab => tab.height)`, film) }
+	without := height()
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL)
+	for _, name := range []string{"Link", "Script"} {
+		has(t, a.click(name), "a new tab opened")
+	}
+	has(t, a.fill("Name", "Ana"), `value="Ana"`)
+	picture(t, a.call("take_screenshot"))
+	h.api(t).do("/open", "url", s.URL+"/new")
+	has(t, d.focusedWindow(), "Film - ")
+	s.got(t, "playing")
+
+	eventually(t, "Chrome shows its bar", func() bool { return height() != without })
+	eventually(t, "closing the bar pauses the agents", func() bool {
+		place := strings.Fields(e.chrome(`chrome.tabs.get(%s).then(async tab => {
+			const w = await chrome.windows.get(tab.windowId); return [w.width - 28, w.height - tab.height - 30].join(" ") })`, film))
+		d.xdotool("search", "--name", "^Film - ", "mousemove", "--window", "%1", place[0], place[1], "click", "1")
+		return h.extensions(t)[0].Paused
+	})
+	a.fails("person_active", "snapshot")
+	h.api(t).fails(409, "person_active", "/eval", "code", "1")
+	eventually(t, "the bar stays away", func() bool { return height() == without })
+	e.press(film, "Resume all")
+	has(t, a.do("snapshot"), `value="Ana"`)
+
+	follower := h.agent(t, "--allow", "all-tabs")
+	e.browse(s.URL + "/new?front")
+	has(t, follower.do("snapshot"), "/new?front")
+}

@@ -18,16 +18,16 @@ import (
 	"testing"
 )
 
-func TestEveryRoute(t *testing.T) { testEveryRoute(t, newHome(t), false) }
+func TestEveryRoute(t *testing.T) { testEveryRoute(t, newHome(t)) }
 
 // testEveryRoute calls each route and checks its effect. It fails if one is left out, or is not in the reference.
-func testEveryRoute(t *testing.T, h *home, extension bool) {
+func testEveryRoute(t *testing.T, h *home) {
 	a := h.api(t)
 	for name, test := range map[string]func(*testing.T, *api){
 		"discovery": routesOfDiscovery, "tabs": routesOfTabs, "actions": routesOfActions, "eval": routesOfEval, "content": routesOfContent,
 		"elements": routesOfElements, "input": routesOfInput, "cdp": routesOfCDP, "recorder": routesOfTheRecorder,
 		"network": routesOfTheNetwork, "events": routesOfEvents, "cookies": routesOfCookies, "downloads": routesOfDownloads,
-		"profile": func(t *testing.T, a *api) { routesOfTheProfile(t, a, extension) },
+		"profile": routesOfTheProfile,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, a.in(t)) })
 	}
@@ -91,6 +91,12 @@ func routesOfTabs(t *testing.T, a *api) {
 	gone.Close()
 	has(t, a.do("/goto", "url", gone.URL).at("tab.error"), "ERR_CONNECTION_REFUSED")
 	a.fails(403, "forbidden", "/goto", "url", "javascript:alert(1)")
+
+	a.do("/goto", "url", s.URL+"/two")
+	a.loaded()
+	has(t, a.fails(503, "browser_lost", "/cdp", "method", "Page.crash").at("error"), "/reload")
+	a.do("/reload")
+	a.do("/wait", "text", "two")
 
 	third := a.do("/tabs/open").number("tabId")
 	equal(t, a.do("/close").number("tabId"), third)
@@ -166,7 +172,8 @@ func routesOfEval(t *testing.T, a *api) {
 	equal(t, a.do("/eval", "code", "mine", "world", "ISOLATED").result("value"), "1")
 	has(t, a.fails(400, "script_error", "/eval", "code", "nothing()").result("error"), "nothing is not defined")
 	a.fails(400, "script_error", "/eval", "code", "Promise.reject(new Error('no'))")
-	for _, endless := range []string{"new Promise(() => {})", "for (;;);"} {
+	// Chrome lets no extension stop a script.
+	for _, endless := range []string{"new Promise(() => {})", map[bool]string{true: "for (;;);", false: "await new Promise(() => {})"}[a.launched()]} {
 		a.fails(504, "timeout", "/eval", "code", endless, "timeoutMs", 200)
 		equal(t, a.eval("who"), "top")
 	}
@@ -224,6 +231,8 @@ func routesOfElements(t *testing.T, a *api) {
 	a.do("/click", "selector", inner.result("selector"))
 	a.do("/click", "selector", deep.result("selector"))
 	s.got(t, "shadow", "frame")
+	both := a.do("/click", "selector", "button", "allFrames", true)
+	equal(t, both.at("results.#")+both.at("results.1.result.text"), "2Deep")
 	a.fails(400, "bad_request", "/element/from-point", "x", 99999, "y", 1)
 
 	equal(t, a.do("/element/highlight", "selector", "#card >>> button", "color", "blue", "duration", 300).result("rect.height"), "30")
@@ -305,11 +314,12 @@ func routesOfCDP(t *testing.T, a *api) {
 }
 
 func routesOfTheRecorder(t *testing.T, a *api) {
-	s, _ := a.open(`<input id=name><input id=pw type=password><div id=host></div><a href=/next>Next</a>
+	s, _ := a.open(`<input id=name><input id=pw type=password><textarea name=password></textarea><div id=host></div><a href=/next>Next</a>
 		<script>const inner = host.attachShadow({mode: 'closed'}); inner.innerHTML = '<input type=password>'; onkeyup = () => {}</script>`, "/next", `<button id=go>Go</button>`)
 	equal(t, a.do("/recorder/start").result("active"), "true")
 	a.do("/key", "selector", "#name", "text", "k")
 	a.do("/key", "selector", "#pw", "text", "QZ§")
+	a.do("/key", "selector", "textarea", "text", "Z")
 	a.eval("inner.firstChild.focus()")
 	a.do("/input/key", "key", "Q")
 	a.do("/click", "selector", "a")
@@ -454,15 +464,17 @@ func routesOfDownloads(t *testing.T, a *api) {
 	equal(t, filepath.Base(path)+string(check(os.ReadFile(path))), "page.htmlGET me  ")
 	path = saved("url", s.URL+"/page.html", "filename", "out/my.txt", "method", "POST", "body", "b", "headers", []object{{"name": "X-Mine", "value": "h"}})
 	equal(t, filepath.Base(filepath.Dir(path))+string(check(os.ReadFile(path))), "outPOST me h b")
-	private(t, path)
+	if a.launched() {
+		private(t, path)
+	}
 	equal(t, string(check(os.ReadFile(saved("url", "data:text/plain,hello", "filename", "hello.txt")))), "hello")
 	a.fails(400, "bad_request", "/download", "url", s.URL, "filename", "../out.txt")
 	equal(t, a.do("GET /tabs").at("tabs.#"), tabs)
 }
 
-func routesOfTheProfile(t *testing.T, a *api, extension bool) {
+func routesOfTheProfile(t *testing.T, a *api) {
 	s, _ := a.open("<title>Quarterly figures</title><script>document.title = 'Quarterly figures'</script>")
-	if !extension {
+	if a.launched() {
 		has(t, a.fails(409, "unsupported", "GET /history").at("error"), "extension")
 		has(t, a.fails(409, "unsupported", "GET /bookmarks").at("error"), "extension")
 		return

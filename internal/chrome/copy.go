@@ -51,10 +51,7 @@ func FindSource(given string) (Source, error) {
 	}
 	folders := []string{given}
 	if given == "auto" {
-		folders = nil
-		for _, b := range brands {
-			folders = append(folders, b.everyday())
-		}
+		folders = EverydayDirs()
 	}
 	var found Source
 	var latest time.Time

@@ -36,6 +36,7 @@ func browserCommands() []*cobra.Command {
 	start.Flags().Bool("refresh", false, "copy again, replacing this browser's logins; it is restarted")
 	start.Flags().String("user-data-dir", "", "use this folder as its profile (TABMUX_USER_DATA_DIR)")
 	start.Flags().String("chrome-path", "", "its browser program (TABMUX_CHROME_PATH)")
+	start.Flags().String("remote", "", "attach to this CDP endpoint; auto is your own Chrome, with chrome://inspect/#remote-debugging on (TABMUX_REMOTE)")
 	start.Flags().String("note", "", "what it is for, as /health and status show it (TABMUX_NOTE)")
 	start.Flags().String("rate", "", "what happens when tabs are opened or reloaded too fast: off, soft (a warning; the default) or hard (TABMUX_RATE)")
 	start.Flags().String("rate-limit", "", "how many in 30 seconds are not too fast; 5 by default (TABMUX_RATE_LIMIT)")
@@ -43,6 +44,7 @@ func browserCommands() []*cobra.Command {
 	remove.Flags().BoolP("yes", "y", false, "do not ask")
 	return []*cobra.Command{
 		start, remove,
+		{Use: "use [NAME]", Short: "Choose the browser that sessions get when they name none, or show it.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runUse)},
 		{Use: "stop [NAME]", Short: "Stop a browser. Its logins are kept.", Args: cobra.MaximumNArgs(1), RunE: asOwner(runStop)},
 	}
 }
@@ -114,9 +116,16 @@ func startRequest(cmd *cobra.Command, name string) (want daemon.Start, err error
 		}
 		*path, _ = filepath.Abs(*path)
 	}
+	if want.Remote = given(cmd, "remote"); want.Remote != nil {
+		if *want.Remote, err = chrome.ParseRemote(*want.Remote); err != nil {
+			return want, err
+		}
+	}
 	if dir := want.UserDataDir; dir != nil && *dir != "" {
-		*dir, err = folder(*dir)
-		if err = cmp.Or(err, chrome.CheckBorrowed(*dir)); err != nil {
+		if *dir, err = folder(*dir); err == nil && setting(cmd, "remote") == "" {
+			err = chrome.CheckBorrowed(*dir)
+		}
+		if err != nil {
 			return want, err
 		}
 	}
@@ -128,6 +137,9 @@ func runStart(cmd *cobra.Command, client *daemon.Client, args []string) error {
 	want, err := startRequest(cmd, browserName(cmd, args))
 	if err != nil {
 		return err
+	}
+	if want.Remote != nil && *want.Remote == chrome.Auto {
+		fmt.Fprintln(os.Stderr, "If Chrome asks whether to allow remote debugging, press Allow.")
 	}
 	copied, tenth := false, int64(-1)
 	live := term.IsTerminal(int(os.Stderr.Fd()))
@@ -166,11 +178,40 @@ func runStart(cmd *cobra.Command, client *daemon.Client, args []string) error {
 func known(cmd *cobra.Command, client *daemon.Client, name string) (hub.BrowserStatus, error) {
 	status, err := client.Status(cmd.Context())
 	for _, b := range status.Browsers {
-		if b.Name == name {
+		if b.Name == name || b.Label != "" && hub.Name(b.Label) == name {
 			return b, err
 		}
 	}
 	return hub.BrowserStatus{}, cmp.Or(err, hub.Unknown(name))
+}
+
+func runUse(cmd *cobra.Command, client *daemon.Client, args []string) error {
+	config, err := client.Dir.Config()
+	name := cmp.Or(config.DefaultBrowser, hub.DefaultBrowser)
+	if len(args) > 0 && err == nil {
+		var b hub.BrowserStatus
+		if b, err = known(cmd, client, hub.Name(args[0])); err == nil && b.PrivateTo != "" {
+			err = fault.New(fault.BadRequest, "%s is a private browser; choose another", b.Name)
+		}
+		if name = b.Name; err == nil {
+			err = use(client.Dir, name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return say(cmd, map[string]string{"default": name}, "new sessions get the browser "+name)
+}
+
+func use(dir state.Dir, name string) error {
+	return dir.Update(func(config *state.Config) error { config.DefaultBrowser = name; return nil })
+}
+
+// confirm asks on stderr, and reports whether the answer is yes.
+func confirm(cmd *cobra.Command, question string) bool {
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.Trim(answer, "\uFEFF \t\r\n")))
 }
 
 func runStop(cmd *cobra.Command, client *daemon.Client, args []string) error {
@@ -182,7 +223,11 @@ func runStop(cmd *cobra.Command, client *daemon.Client, args []string) error {
 	if err != nil {
 		return err
 	}
-	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: "stopped " + name, false: name + " was not running"}[stopped])
+	did := "stopped " + name
+	if config, _ := client.Dir.Config(); config.Browsers[name].Remote != "" {
+		did = "disconnected from " + name + ", which goes on running"
+	}
+	return say(cmd, map[string]bool{"stopped": stopped}, map[bool]string{true: did, false: name + " was not running"}[stopped])
 }
 
 func runRemove(cmd *cobra.Command, client *daemon.Client, args []string) error {
@@ -190,16 +235,14 @@ func runRemove(cmd *cobra.Command, client *daemon.Client, args []string) error {
 	if err != nil {
 		return err
 	}
-	question, done := "Delete the browser %s, with its logins in %s? [y/N] ", "removed "+b.Name
-	if b.UserDataDir != "" {
-		question, done = "Forget the browser %s? Its folder %s is kept. [y/N] ", done+"; "+b.Profile+" is kept"
+	question, done := fmt.Sprintf("Delete the browser %s, with its logins in %s?", b.Name, b.Profile), "removed "+b.Name
+	if b.Kind != "launched" {
+		question = "Forget the browser " + b.Name + "? Nothing in it is changed."
+	} else if b.UserDataDir != "" {
+		question, done = fmt.Sprintf("Forget the browser %s? Its folder %s is kept.", b.Name, b.Profile), done+"; "+b.Profile+" is kept"
 	}
-	if yes, _ := cmd.Flags().GetBool("yes"); !yes {
-		fmt.Fprintf(os.Stderr, question, b.Name, b.Profile)
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		if answer = strings.ToLower(strings.Trim(answer, "\uFEFF \t\r\n")); answer != "y" && answer != "yes" {
-			return fault.New(fault.Cancelled, "%s was kept; answer y, or give --yes", b.Name)
-		}
+	if yes, _ := cmd.Flags().GetBool("yes"); !yes && !confirm(cmd, question) {
+		return fault.New(fault.Cancelled, "%s was kept; answer y, or give --yes", b.Name)
 	}
 	if _, err := daemon.Ask[bool](cmd.Context(), client, "remove", b.Name); err != nil {
 		return err

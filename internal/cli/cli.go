@@ -26,6 +26,13 @@ import (
 
 // Main runs the command line and returns the exit status: 1 for a failed operation, 2 for wrong usage.
 func Main(args []string) int {
+	if len(args) > 0 && strings.HasPrefix(args[0], "chrome-extension://") {
+		if err := daemon.Host(context.Background(), args[0], os.Stdin, os.Stdout); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		return 0
+	}
 	root := newRoot()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
@@ -92,7 +99,7 @@ func newRoot() *cobra.Command {
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}
-	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), []*cobra.Command{runCommand()}) {
+	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), []*cobra.Command{runCommand(), setupCommand()}) {
 		cmd.GroupID = "manage"
 		root.AddCommand(cmd)
 	}

@@ -106,8 +106,7 @@ func runOperation(cmd *cobra.Command, o *op.Op, args map[string]any) error {
 		return err
 	}
 	defer client.Close()
-	// Sets keep a model's tool list short, and a terminal has no such list.
-	client.Caller.Tools = op.Sets
+	client.Caller.AllSets = true
 	if client.Caller.Session == "" {
 		if client.Caller.WorkDir == "" {
 			return fault.New(fault.BadRequest, "the working folder is gone, so there is no session for it; give --session NAME")

@@ -12,6 +12,7 @@ import (
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
+	"tabmux/internal/hub"
 	"tabmux/internal/page"
 	"tabmux/internal/serve/mux"
 	"tabmux/internal/serve/rest"
@@ -49,12 +50,12 @@ func runURL(cmd *cobra.Command, args []string) error {
 	}
 	defer client.Close()
 	settings, _ := daemon.SettingsFromEnv() // agent has checked them
-	link, caller := daemon.Link{Browser: browserName(cmd, args), Port: settings.Port, Chrome: settings.Chrome}, client.Caller
+	link, caller := daemon.Link{Browser: hub.Name(cmp.Or(strings.Join(args, ""), client.Caller.Browser)), Port: settings.Port, Chrome: settings.Chrome}, client.Caller
 	link.AllTabs, _ = cmd.Flags().GetBool("all-tabs")
 	link.MCP, _ = cmd.Flags().GetBool("mcp")
 	// Variables that are set for other commands must not leave a grant behind.
 	if named := cmd.Flag("session").Changed; link.MCP || named || cmd.Flag("allow").Changed {
-		link.Grant = &state.Grant{Browser: link.Browser, Tools: caller.Tools, WorkDir: caller.WorkDir}
+		link.Grant = &state.Grant{Tools: caller.Tools, WorkDir: caller.WorkDir}
 		if named {
 			link.Grant.Session = caller.Session
 		}

@@ -46,6 +46,10 @@ func (s *server) serve(daemon context.Context, l *link) {
 			}
 			continue
 		}
+		if req.Kind == "extension" {
+			c.serveExtension(req)
+			break
+		}
 		if err := c.join(req); err != nil {
 			_ = l.send(response{ID: req.ID, Result: op.Result{Error: fault.From(err)}})
 			continue

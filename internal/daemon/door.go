@@ -55,13 +55,6 @@ func segment(path, key string) (value, rest string) {
 	return value, "/" + rest
 }
 
-// until ends a request with ctx.
-func until(ctx context.Context, r *http.Request) (*http.Request, func()) {
-	limited, cancel := context.WithCancel(r.Context())
-	stop := context.AfterFunc(ctx, cancel)
-	return r.WithContext(limited), func() { stop(); cancel() }
-}
-
 // serve establishes who asks. It is the only way from TCP to a browser.
 func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
 	if err := guard.Request(r.Host, r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")); err != nil {
@@ -75,15 +68,13 @@ func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
 	token = cmp.Or(token, strings.TrimSpace(r.Header.Get("X-Specter-Token")))
 	browser, path := segment(path, "b")
 	path, allTabs := strings.CutPrefix(path, "/all-tabs")
-	grant := mux.Grant{Browser: cmp.Or(at.browser, browser), AllTabs: allTabs, Prefix: prefix(token, browser, allTabs)}
+	grant := mux.Grant{Browser: cmp.Or(at.browser, browser, hub.DefaultBrowser), AllTabs: allTabs, Prefix: prefix(token, browser, allTabs)}
 	p.mu.Lock()
 	held, open := p.runs[token], at.noToken
 	p.mu.Unlock()
 	plain, forMCP := browser == "" && !allTabs, strings.TrimSuffix(path, "/") == mcpPath
 	owner := subtle.ConstantTimeCompare([]byte(token), []byte(p.token)) == 1
 	if door := p.grants.door(token); door != nil && plain && forMCP {
-		r, done := until(door.revoked, r)
-		defer done()
 		door.ServeHTTP(w, r)
 		return
 	}
@@ -93,10 +84,10 @@ func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
 		return
 	case owner:
 	case held != nil && held.ctx.Err() == nil && plain && at.browser == "" && mux.Serves(path):
-		var done func()
-		r, done = until(held.ctx, r)
-		defer done()
-		grant.Session = held.session
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(held.ctx, cancel)()
+		grant.Session, r = held.session, r.WithContext(ctx)
 	case open && plain:
 		grant.Prefix = ""
 	default:

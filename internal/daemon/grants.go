@@ -69,6 +69,9 @@ func (g *grants) door(token string) *mcpDoor {
 		door.revoked, door.revoke = context.WithCancel(context.Background())
 		door.Handler = mcp.Handler(Version, caller, func(ctx context.Context, name string, args []byte) (result op.Result) {
 			defer survive(g.hub.Dir, name, &result)
+			ctx, cancel := context.WithCancelCause(ctx)
+			defer cancel(nil)
+			defer context.AfterFunc(door.revoked, func() { cancel(fault.New(fault.Unauthorized, "the person has revoked this session's token")) })()
 			session, err := g.hub.Join(caller.Guest)
 			if err != nil {
 				return op.Result{Error: fault.From(err)}

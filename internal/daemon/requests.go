@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -72,6 +73,8 @@ func (c *connection) manage(ctx context.Context, req request) (any, error) {
 	switch req.Kind {
 	case "status":
 		return c.status(ctx), nil
+	case "wake":
+		return true, nil
 	case "shutdown":
 		c.shutdown()
 		return true, nil
@@ -130,32 +133,50 @@ func (c *connection) start(ctx context.Context, id int, want Start) (state.Brows
 			_ = c.send(response{ID: id, Progress: &Progress{done, total}})
 		}
 	}
+	want.Name = c.resolve(want.Name)
+	err := c.withPort(want.Name, want.Port, want.NoToken, func(finish func(*state.Browser) error) error {
+		return c.hub.Start(ctx, want.Start, progress, finish)
+	})
+	if err != nil {
+		return state.Browser{}, err
+	}
+	config, err := c.hub.Config(want.Name)
+	config.Remote = chrome.Public(config.Remote)
+	return config, err
+}
+
+// resolve takes a browser's label for its name, and leaves a new name as it is.
+func (s *server) resolve(name string) string {
+	own, _ := s.hub.Resolve(name)
+	return cmp.Or(own, name)
+}
+
+// withPort changes a browser's own port along with its other settings. The old one stays if those fail.
+func (s *server) withPort(name string, port *int, noToken *bool, change func(finish func(*state.Browser) error) error) error {
 	settle := func(bool) {}
-	err := c.hub.Start(ctx, want.Start, progress, func(config *state.Browser) error {
-		if want.Port != nil {
-			config.Port, config.NoToken = *want.Port, config.NoToken && *want.Port != 0
+	err := change(func(config *state.Browser) error {
+		if port != nil {
+			config.Port, config.NoToken = *port, config.NoToken && *port != 0
 		}
-		if want.NoToken != nil {
-			config.NoToken = *want.NoToken
+		if noToken != nil {
+			config.NoToken = *noToken
 		}
 		if config.Port == 0 && !config.NoToken {
 			settle = func(keep bool) {
 				if keep {
-					c.ports.close(want.Name)
+					s.ports.close(name)
 				}
 			}
 			return nil
 		}
-		bound, settled, err := c.ports.listen(want.Name, config.Port, config.NoToken)
+		bound, settled, err := s.ports.listen(name, config.Port, config.NoToken)
 		if err == nil {
 			config.Port, settle = bound, settled
 		}
 		return err
 	})
-	if settle(err == nil); err != nil {
-		return state.Browser{}, err
-	}
-	return c.hub.Config(want.Name)
+	settle(err == nil)
+	return err
 }
 
 // base is a port's address. One that could not be opened before is tried again.
@@ -170,6 +191,9 @@ func (s *server) base(browser string, number int, noToken bool) (string, error) 
 }
 
 func (s *server) url(ctx context.Context, want Link) (string, error) {
+	if want.Browser = s.resolve(cmp.Or(want.Browser, s.hub.Default())); want.Grant != nil {
+		want.Grant.Browser = want.Browser
+	}
 	config, err := s.hub.Config(want.Browser)
 	if err == nil && config.PrivateTo != "" {
 		err = fault.New(fault.Forbidden, "%s is a private browser; `tabmux run --private` gives a command its URL", want.Browser)

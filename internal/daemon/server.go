@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"tabmux/internal/extension"
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
 	"tabmux/internal/serve/mux"
@@ -94,7 +95,7 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 				cancel()
 				return
 			}
-			all.Go(func() { s.serve(ctx, newLink(conn, maxRequest)) })
+			all.Go(func() { s.serve(ctx, newLink(conn, extension.MaxFrame+1)) })
 		}
 	})
 	sweeps := time.NewTicker(min(settings.Idle/30, 5*time.Second))

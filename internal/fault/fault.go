@@ -25,6 +25,7 @@ const (
 	NotAccepted   Code = "not_accepted"
 	NotFound      Code = "not_found"
 	Obstructed    Code = "obstructed"
+	PersonActive  Code = "person_active"
 	RateLimited   Code = "rate_limited"
 	ScriptError   Code = "script_error"
 	SensitivePage Code = "sensitive_page"

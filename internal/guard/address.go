@@ -17,7 +17,7 @@ const Blank = "about:blank"
 
 // scheme matches "mailto:x" and "http://x" but not "localhost:3000".
 var scheme = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*):(?:\D|\d+[^\d/?#]|$)`)
+	return regexp.MustCompile(`(?i)^(javascript|data|tel|sms|mailto):|^([a-z][a-z0-9+.-]*):(?:\D|\d+[^\d/?#]|$)`)
 })
 
 // Address turns what someone typed into the URL to open, or refuses it. A bare host means https, but http for loopback.
@@ -28,6 +28,9 @@ func Address(typed string) (string, error) {
 		return Blank, nil
 	}
 	m := scheme().FindStringSubmatch(address)
+	if m != nil {
+		m[1] += m[2]
+	}
 	if m != nil && !strings.EqualFold(m[1], "http") && !strings.EqualFold(m[1], "https") {
 		return "", fault.New(fault.Forbidden, "%s: addresses are closed; open an http or https address", strings.ToLower(m[1]))
 	}

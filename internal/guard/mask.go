@@ -83,15 +83,22 @@ func (m Mask) Header(name, value string) string {
 // Each pattern has the name as its first group, and the value as its last.
 var namedValues = sync.OnceValue(func() (all []*regexp.Regexp) {
 	for _, pattern := range []string{
-		`"([^"\\]{1,80})"\s*:\s*"((?:[^"\\]|\\.)*)`,                                        // JSON
-		`"([^"\\]{1,80})"\s*:\s*(\d+)`,                                                     // a number in JSON
-		`\\"([^"\\]{1,80})\\"\s*:\s*\\"((?:[^"\\]|\\[^"])*)`,                               // JSON in a string
-		`\b([\w-]{1,80})\s*[:=]\s*["']([^"'\n]*)`,                                          // an object in the console, or a script
-		`(?:^|[?&#;\s])([^\s=&?#;"'<>]{1,80})=([^\s&#"'<>;]+)`,                             // a query or a form
-		`name="([^"]{1,80})"\r?\n\r?\n([^\r\n]*)`,                                          // a multipart form
+		`\[\s*"([^"\\]{1,80})"\s*,\s*"((?:[^"\\]|\\.)*)"\s*\]`,                         // a pair in a list
+		`"([^"\\]{1,80})"\s*:\s*"((?:[^"\\]|\\.)*)`,                                    // JSON
+		`"([^"\\]{1,80})"\s*:\s*(\d+)`,                                                 // a number in JSON
+		`"([^"\\]{1,80})"\s*:\s*\[("[^\]{]*)`,                                          // a list in JSON
+		`"([^"\\]{1,80})"\s*:\s*\{\s*"(?:value|raw|text|id)"\s*:\s*"((?:[^"\\]|\\.)*)`, // a wrapped value
+		`"(?:name|key)"\s*:\s*"([^"\\]{1,80})"\s*,\s*"value"\s*:\s*"((?:[^"\\]|\\.)*)`, // a name beside its value
+		`\\"([^"\\]{1,80})\\"\s*:\s*\\"((?:[^"\\]|\\[^"])*)`,                           // JSON in a string
+		`&quot;([\w-]{1,80})&quot;\s*:\s*&quot;((?:[^&]|&[^q])*)`,                      // JSON in an attribute
+		`\b([\w-]{1,80})'?\s*[:=]\s*["']([^"'\n]*)`,                                    // an object in the console, or a script
+		`(?:^|[?&#;\s])([^\s=&?#;"'<>]{1,80})=([^\s&#"'<>;]+)`,                         // a query or a form
+		`(?i)%(?:3F|26|23)([\w-]{1,80})%3D((?:[^\s&#"'<>%]|%[^2]|%2[^36])+)`,           // a query within one
+		`name="([^"]{1,80})"\r?\n\r?\n([^\r\n]*)`,                                      // a multipart form
+		`<textarea\b[^>]*\bname=["']?([\w-]{1,80})[^>]*>([^<]+)`,
 		`<(\w{1,80})>([^<]+)`,                                                              // XML
 		`(?i)\b(authorization|cookie|password|token)\s*:\s+(?:bearer\s+)?([^\s"',;{]{4,})`, // prose
-		`\b(Bearer) ([\w.~+/=-]{8,})`,
+		`(?i)\b(bearer|password|token|secret) ([\w.~+/=-]*\d[\w.~+/=-]{5,}|[\w.~+/=-]{20,})`,
 	} {
 		all = append(all, regexp.MustCompile(pattern))
 	}

@@ -13,6 +13,8 @@ import (
 var carriers = []string{
 	`{"a":1,"%s": "%s"}`, `{"body":"{\"%s\":\"%s\"}"}`, "a=1&%s=%s&b=2", "https://x.test/cb#%s=%s", `{%s: "%s"}`, "name=\"%s\"\r\n\r\n%s\r\n",
 	`<input type=hidden name=%s value=%s>`, `<INPUT value='%[2]s' data-x="a>b" name="%[1]s">`, `<meta name="%s" content="%s">`, "<%s>%s</x>",
+	`[["a","b"],["%s", "%s"]]`, `{"%s":["%s"]}`, `{"%s":{"value":"%s"}}`, `[{"name":"%s","value":"%s"}]`, `<p data-a="{&quot;%s&quot;:&quot;%s&quot;}">`,
+	`{'%s':'%s'}`, "/in?next=%%2Fx%%3F%s%%3D%s%%26b", `<textarea rows=2 name="%s">%s</textarea>`,
 }
 
 func TestValuesWithTellingNamesAreMasked(t *testing.T) {

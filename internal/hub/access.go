@@ -18,10 +18,12 @@ type rawTab struct {
 	link  *cdp.Session // keeps it awake
 }
 
-// Client is told what concerns a CDP connection. Neither method may wait.
+// Client is told what concerns a CDP connection. No method may wait.
 type Client interface {
 	// Reconsider says that an Undecided target may have been decided.
 	Reconsider()
+	// Withdraw says that the person has taken a page back.
+	Withdraw(page target.ID)
 	// Download gives a Browser.download… event of one of the session's tabs.
 	Download(method string, params any)
 }
@@ -40,8 +42,11 @@ type Access struct {
 func (s *Session) Connect(ctx context.Context, client Client, all bool) (*Access, error) {
 	r, err := s.start(ctx, nil)
 	if err == nil {
+		err = r.await(ctx, s)
+	}
+	if err == nil {
 		// A client may close its last tab at any time, and in many ways.
-		err = r.keepWindow(ctx)
+		err = r.keepWindow(ctx, "")
 	}
 	if err == nil {
 		err = r.takeCensus(ctx)
@@ -53,6 +58,7 @@ func (s *Session) Connect(ctx context.Context, client Client, all bool) (*Access
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	r.accesses[a] = true
+	r.hub.touch()
 	return a, nil
 }
 
@@ -120,6 +126,9 @@ func (a *Access) ExpectStray() {
 	a.clicker, a.clicked = a.session, time.Now()
 }
 
+// Paused refuses a command while the person has paused the client.
+func (a *Access) Paused() error { return a.browser.checkPause(a.session) }
+
 // AllTabs reports whether the client may see every tab.
 func (a *Access) AllTabs() bool { return a.all }
 
@@ -127,6 +136,7 @@ func (a *Access) AllTabs() bool { return a.all }
 func (r *Instance) adoptRaw(s *Session, id target.ID, link *cdp.Session) {
 	r.raw[id] = &rawTab{s, link}
 	page.KeepAwake(link)
+	r.hub.touch()
 }
 
 // rawOf needs hub.mu.
@@ -201,7 +211,10 @@ func (s *Session) ProxyStatus() (status ProxyStatus) {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
 	if r := s.running(); r != nil {
-		status = ProxyStatus{ChromeRunning: true, ChromePID: new(r.PID()), Clients: len(r.accesses), KnownTargets: len(r.tabs) + len(r.raw)}
+		status = ProxyStatus{ChromeRunning: true, Clients: len(r.accesses), KnownTargets: len(r.tabs) + len(r.raw)}
+		if r.process != nil {
+			status.ChromePID = new(r.PID())
+		}
 		status.KnownSessions, status.PendingRequests = r.Conn.Load()
 	}
 	return status

@@ -7,10 +7,14 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
 
+	"tabmux/internal/cdp"
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
@@ -36,6 +40,8 @@ type browser struct {
 	failed   time.Time
 	failures int // in a row
 
+	paused       atomic.Bool // by the person
+	problem      error       // why its extension cannot be used
 	feed         *observe.Feed
 	window       []time.Time // of the rate control
 	downloads    []*download
@@ -50,16 +56,22 @@ func (b *browser) profile(config state.Browser) chrome.Profile {
 	return p
 }
 
+func (b *browser) settings() state.Browser {
+	b.hub.mu.Lock()
+	defer b.hub.mu.Unlock()
+	return b.config
+}
+
 // start returns the running instance, launching it if need be. Without settings it launches as it last did.
 func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*Instance, error) {
+	if b.settings().Extension != "" {
+		return b.awaitExtension(ctx)
+	}
 	if err := b.turn.take(ctx); err != nil {
 		return nil, err
 	}
 	defer b.turn.give()
-	b.hub.mu.Lock()
-	config := b.config
-	b.hub.mu.Unlock()
-	return b.startWith(config, settings)
+	return b.startWith(b.settings(), settings)
 }
 
 // startWith needs b.turn.
@@ -75,7 +87,7 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*Inst
 		select {
 		case <-r.Conn.Done():
 			r.forgetTabs()
-			r.Stop() // its profile is free only once it has exited
+			r.stop() // its profile is free only once it has exited
 		default:
 			return r, nil
 		}
@@ -88,23 +100,46 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*Inst
 		return nil, fault.New(fault.BrowserLost, "tabmux is shutting down; call again")
 	case b.failures > 1 && time.Since(b.failed) < failureHold && reflect.DeepEqual(settings, b.launch):
 		return nil, b.failure
+	case fault.Is(b.failure, fault.Forbidden):
+		return nil, b.failure // the person has said no, and is not asked again until they start it
 	}
 	// A cancelled call must not kill a Chrome that the next call wants.
-	process, err := chrome.Launch(h.ctx, settings, b.profile(config))
+	r, err := b.reach(config, settings)
 	if b.launch = settings; err != nil {
-		if fault.Is(err, fault.LaunchFailed) {
+		if fault.Is(err, fault.LaunchFailed) || fault.Is(err, fault.Forbidden) {
 			b.failure, b.failed, b.failures = err, time.Now(), b.failures+1
 		}
 		return nil, err
 	}
-	b.failures = 0
-	slog.Info("browser started", "name", b.name, "pid", process.PID(), "product", process.Product)
-	r = b.newInstance(process, settings.Headless)
+	b.failure, b.failures = nil, 0
+	slog.Info("browser started", "name", b.name, "pid", r.PID(), "product", r.product)
 	h.mu.Lock()
-	b.running = r
-	h.mu.Unlock()
-	h.jobs.Go(func() { b.watch(r) })
-	return r, nil
+	defer h.mu.Unlock()
+	return b.run(r), nil
+}
+
+// reach launches the browser, or connects to it.
+func (b *browser) reach(config state.Browser, settings chrome.Settings) (*Instance, error) {
+	if config.Remote == "" {
+		process, err := chrome.Launch(b.hub.ctx, settings, b.profile(config))
+		if err != nil {
+			return nil, err
+		}
+		return &Instance{Conn: process.Conn, product: process.Product, process: process, headless: settings.Headless}, nil
+	}
+	conn, err := chrome.Dial(b.hub.ctx, config.Remote, config.UserDataDir)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(b.hub.ctx, 30*time.Second)
+	defer cancel()
+	version, err := cdp.Do(ctx, conn.Root(), cdpbrowser.GetVersion, proto.Empty{})
+	if err != nil {
+		conn.Close()
+		return nil, fault.New(fault.LaunchFailed, "%s does not answer as a browser (%v); give the browser's endpoint, not a page's", chrome.Public(config.Remote), err)
+	}
+	// A port on this machine may be a tunnel to another.
+	return &Instance{Conn: conn, product: version.Product, headless: strings.Contains(version.UserAgent, "Headless"), noPaths: config.Remote != chrome.Auto}, nil
 }
 
 // stop reports whether Chrome was running.
@@ -129,7 +164,7 @@ func (b *browser) halt(cond func(*Instance) bool) bool {
 	r.stopping, b.running = true, nil
 	b.hub.mu.Unlock()
 	r.forgetTabs()
-	r.Stop()
+	r.stop()
 	return true
 }
 
@@ -138,7 +173,9 @@ func (b *browser) halt(cond func(*Instance) bool) bool {
 func (b *browser) sleepIfIdle() bool {
 	h := b.hub
 	h.mu.Lock()
-	r, pinned := b.running, b.pinned
+	r := b.running
+	// To connect again, the person might have to be asked again.
+	pinned := b.pinned || r != nil && r.process == nil
 	h.mu.Unlock()
 	if r != nil {
 		r.restIdle()

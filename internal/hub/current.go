@@ -27,10 +27,10 @@ func (s *Session) Tab(ctx context.Context, target page.Target, blind bool) (*Tab
 	}
 	s.hub.mu.Lock()
 	orphaned := s.orphaned
-	s.orphaned = nil
+	s.orphaned = ""
 	s.hub.mu.Unlock()
-	if orphaned != nil && blind {
-		return nil, fault.New(fault.StaleTab, "%s has closed, so nothing was done; take a snapshot", orphaned.ID)
+	if orphaned != "" && blind {
+		return nil, fault.New(fault.StaleTab, "%s, so nothing was done; take a snapshot", orphaned)
 	}
 	t, err := s.Existing(ctx)
 	if t == nil && err == nil {
@@ -44,7 +44,7 @@ func (s *Session) Existing(ctx context.Context) (*Tab, error) {
 	s.hub.mu.Lock()
 	t := s.current
 	own := t != nil && t.owner == s
-	s.orphaned = nil
+	s.orphaned = ""
 	s.hub.mu.Unlock()
 	if t != nil && t.Spent() {
 		if s.leave(); own {
@@ -65,7 +65,7 @@ func (s *Session) followed(ctx context.Context) *Tab {
 	s.hub.mu.Lock()
 	r := s.running()
 	s.hub.mu.Unlock()
-	if !s.rights.AllTabs || r == nil || r.headless {
+	if !s.rights.AllTabs || r == nil || r.headless || s.checkFree() != nil {
 		return nil
 	}
 	t, _ := r.selected(ctx) // without one, it gets a tab of its own
@@ -113,6 +113,9 @@ func (s *Session) Browser(ctx context.Context) (*Instance, error) {
 // NewTab opens a blank tab, launching the browser if need be, and makes it the current one.
 func (s *Session) NewTab(ctx context.Context) (*Tab, error) {
 	r, err := s.Browser(ctx)
+	if err == nil {
+		err = cmp.Or(s.checkFree(), r.await(ctx, s))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +124,7 @@ func (s *Session) NewTab(ctx context.Context) (*Tab, error) {
 		return nil, err
 	}
 	s.hub.mu.Lock()
-	s.current, s.orphaned = t, nil
+	s.current, s.orphaned = t, ""
 	s.hub.mu.Unlock()
 	return t, s.Use(ctx, t)
 }
@@ -139,7 +142,7 @@ func TabNumber(id string) int {
 
 // find needs hub.mu. An empty id means the current tab. Another session's tab is as unknown as a closed one.
 func (s *Session) find(id string) (*Tab, error) {
-	if id = strings.TrimSpace(id); id == "" && s.current != nil && s.orphaned == nil {
+	if id = strings.TrimSpace(id); id == "" && s.current != nil && s.orphaned == "" {
 		return s.current, nil
 	}
 	var t *Tab
@@ -150,6 +153,8 @@ func (s *Session) find(id string) (*Tab, error) {
 	switch {
 	case t == nil || !s.reaches(t):
 		return nil, fault.New(fault.StaleTab, "this session has no tab %s; browser_tabs lists those it has, as t1, t2", page.Plain(cmp.Or(id, "that is current"), 40))
+	case s.confined && t != s.current:
+		return nil, errConfined
 	case s.locked && t != s.current:
 		return nil, fault.New(fault.Forbidden, "this session is locked to %s; unlock it with browser_tabs first", s.current.ID)
 	}
@@ -164,7 +169,8 @@ func (s *Session) Select(ctx context.Context, id string) (*Tab, error) {
 		if t != s.current {
 			t.Reintroduce()
 		}
-		s.current, s.orphaned = t, nil
+		s.current, s.orphaned = t, ""
+		s.hub.touch()
 	}
 	s.hub.mu.Unlock()
 	if err != nil {
@@ -174,10 +180,26 @@ func (s *Session) Select(ctx context.Context, id string) (*Tab, error) {
 }
 
 // Lock confines the session to its current tab, or frees it.
-func (s *Session) Lock(locked bool) {
+func (s *Session) Lock(locked bool) error {
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
+	if s.confined && !locked {
+		return errConfined
+	}
 	s.locked = locked && s.current != nil
+	return nil
+}
+
+var errConfined = fault.New(fault.Forbidden, "the person has locked this session to one tab, and only they can undo that; work in that tab, or ask them")
+
+// checkFree refuses what would take the session out of the person's lock.
+func (s *Session) checkFree() error {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	if s.confined {
+		return errConfined
+	}
+	return nil
 }
 
 // CloseTab closes one of the session's tabs, and reports whether it did: one that the person typed in stays open.
@@ -187,18 +209,21 @@ func (s *Session) CloseTab(ctx context.Context, id string) (t *Tab, closed bool,
 		err = fault.New(fault.Forbidden, "%s is not this session's own, so it stays open; select another tab", t.ID)
 	}
 	s.hub.mu.Unlock()
-	if err != nil {
+	if err = cmp.Or(err, s.checkFree(), s.checkPause()); err != nil {
 		return nil, false, err
 	}
 	s.leave()
-	return t, !t.TypedIn(), t.in.close(ctx, t)
+	return t, t.kept() == "", t.in.close(ctx, t)
 }
 
 // Close closes all of the session's tabs, and gives back its lease. It returns how many, and starts nothing.
 func (s *Session) Close(ctx context.Context) (closed int, err error) {
+	if err := cmp.Or(s.checkFree(), s.checkPause()); err != nil {
+		return 0, err
+	}
 	s.leave()
 	err = s.eachTab(func(t *Tab) error {
-		if !t.TypedIn() {
+		if t.kept() == "" {
 			closed++
 		}
 		return t.in.close(ctx, t)
@@ -252,9 +277,9 @@ func (s *Session) lose(t *Tab, how string) {
 	s.tabs = slices.DeleteFunc(s.tabs, func(other *Tab) bool { return other == t })
 	notice := t.ID + " " + how
 	if s.current == t {
-		if s.current, s.locked = nil, false; slices.Contains(s.tabs, t.opener) {
+		if s.current, s.locked = nil, false; !s.confined && slices.Contains(s.tabs, t.opener) {
 			s.current = t.opener
-		} else if len(s.tabs) > 0 {
+		} else if !s.confined && len(s.tabs) > 0 {
 			s.current = s.tabs[len(s.tabs)-1]
 		}
 		if s.current != nil {
@@ -262,7 +287,7 @@ func (s *Session) lose(t *Tab, how string) {
 			s.current.Reintroduce()
 		}
 		if !expected {
-			s.orphaned = t
+			s.orphaned = t.ID + " " + how
 		}
 	}
 	if !expected && !unannounced {

@@ -75,10 +75,13 @@ func (a *Access) OwnsDownload(guid string) bool {
 	return a.downloads[guid] != nil && a.downloads[guid].access == a
 }
 
+// catchDownloads has them saved where only tabmux looks. In the person's own browser they go where they always do.
 func (r *Instance) catchDownloads(context proto.BrowserContextID) {
-	cdp.Start(r.Conn.Root(), cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
-		Behavior: "allowAndName", BrowserContextID: context, DownloadPath: r.incoming, EventsEnabled: new(true),
-	})
+	params := cdpbrowser.SetDownloadBehaviorParams{Behavior: "default", BrowserContextID: context, EventsEnabled: new(true)}
+	if r.process != nil {
+		params.Behavior, params.DownloadPath = "allowAndName", r.incoming
+	}
+	cdp.Start(r.Conn.Root(), cdpbrowser.SetDownloadBehavior, params)
 }
 
 // Downloads is the session's folder of downloads. Any goroutine may call it.
@@ -168,8 +171,20 @@ func (r *Instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgre
 		name = e.GUID
 	}
 	err := errors.New("it was cancelled or cut off")
-	if e.State == "completed" && d.rule.Behavior != "deny" {
+	switch _, elsewhere := os.Stat(e.FilePath); {
+	case e.State != "completed" || d.rule.Behavior == "deny":
+	case r.process != nil:
 		e.FilePath, err = moveInto(filepath.Join(dir, name), from, d.overwrite)
+	case elsewhere != nil && d.session != nil:
+		e.FilePath, err = e.FilePath+" on the browser's machine", nil
+	case d.session == nil && d.rule.Dir == "":
+		err = nil
+	default: // the person's folder keeps its file, and Chrome's list stays true
+		if from = e.FilePath; elsewhere == nil {
+			if e.FilePath, err = NewFile(filepath.Split(filepath.Join(dir, name))); err == nil {
+				err = chrome.CopyFile(from, e.FilePath)
+			}
+		}
 	}
 	notice := fmt.Sprintf("downloaded %s (%.0f bytes)", e.FilePath, e.ReceivedBytes)
 	if err != nil {

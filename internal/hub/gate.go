@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 
+	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/page"
 )
@@ -17,6 +18,15 @@ func (s *Session) Admit(address string) error {
 
 // gate is the guard's say on the page that the session is using.
 func (s *Session) gate(shown page.Showing) error {
+	s.hub.mu.Lock()
+	taken := !s.reaches(s.using)
+	s.hub.mu.Unlock()
+	if taken {
+		return fault.New(fault.StaleTab, "%s is no longer this session's; browser_tabs lists those it has", s.using.ID)
+	}
+	if err := s.checkPause(); err != nil {
+		return err
+	}
 	_, file := guard.FilePath(shown.URL)
 	err := s.Admit(shown.URL)
 	if !file || s.rights.File == nil {

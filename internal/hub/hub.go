@@ -16,7 +16,7 @@ import (
 	"tabmux/internal/state"
 )
 
-// DefaultBrowser is the browser that a session gets unless it names another.
+// DefaultBrowser is the launched browser that is always there.
 const DefaultBrowser = "default"
 
 // Options are the hub's settings.
@@ -43,6 +43,7 @@ type Hub struct {
 	lastTab     int
 	lastSession int
 	lastUsed    time.Time
+	changed     chan struct{} // closed at the next change that the person could see, if someone waits for one
 }
 
 // New returns a hub with the remembered browsers, all stopped.
@@ -79,12 +80,72 @@ func (h *Hub) allBrowsers() []*browser {
 	return slices.Collect(maps.Values(h.browsers))
 }
 
-// browser needs h.mu.
+// browser finds one by its name, or else by its label. It needs h.mu.
 func (h *Hub) browser(name string) (*browser, error) {
 	if b := h.browsers[cmp.Or(name, DefaultBrowser)]; b != nil {
 		return b, nil
 	}
+	for _, b := range h.browsers {
+		if Name(b.config.Label) == name {
+			return b, nil
+		}
+	}
 	return nil, Unknown(name)
+}
+
+// Default names the browser that a session gets when it names none.
+func (h *Hub) Default() string {
+	config, _ := h.Dir.Config() // whoever needs more of it reports a failure
+	return cmp.Or(config.DefaultBrowser, DefaultBrowser)
+}
+
+// Resolve returns a browser's own name, for its label too.
+func (h *Hub) Resolve(name string) (string, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	b, err := h.browser(name)
+	if err != nil {
+		return "", err
+	}
+	return b.name, nil
+}
+
+// Changed returns a channel that is closed at the next change that the person could see.
+func (h *Hub) Changed() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.changed == nil {
+		h.changed = make(chan struct{})
+	}
+	return h.changed
+}
+
+// touch needs h.mu.
+func (h *Hub) touch() {
+	if h.changed != nil {
+		close(h.changed)
+		h.changed = nil
+	}
+}
+
+// until reports whether cond, which runs under the lock, came to hold in time.
+func (h *Hub) until(ctx context.Context, limit time.Duration, cond func() bool) bool {
+	for timer := time.After(limit); ; {
+		changed := h.Changed()
+		h.mu.Lock()
+		ok := cond()
+		h.mu.Unlock()
+		if ok {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-timer:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
 }
 
 // Unknown is the refusal of a browser's name.

@@ -13,12 +13,18 @@ import (
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/chrome"
+	"tabmux/internal/extension"
+	"tabmux/internal/fault"
 	"tabmux/internal/vitals"
 )
 
 // Instance is one run of a browser.
 type Instance struct {
-	*chrome.Process
+	Conn     *cdp.Conn
+	product  string
+	process  *chrome.Process  // if tabmux has launched it
+	relay    *extension.Relay // if it comes through the extension
+	noPaths  bool
 	hub      *Hub
 	browser  *browser
 	headless bool
@@ -41,17 +47,16 @@ type Instance struct {
 	stopping  bool
 }
 
-func (b *browser) newInstance(process *chrome.Process, headless bool) *Instance {
-	r := &Instance{
-		Process: process, hub: b.hub, browser: b, headless: headless, incoming: b.hub.Dir.Path("incoming", b.name), lastUsed: time.Now(),
-		tabs: map[target.ID]*Tab{}, raw: map[target.ID]*rawTab{}, contexts: map[proto.BrowserContextID]*Session{},
-		accesses: map[*Access]bool{}, unclaimed: map[target.ID]*cdp.Session{}, downloads: map[string]*download{},
-	}
+// run takes charge of a browser, of which r has the connection and what is known. It needs hub.mu.
+func (b *browser) run(r *Instance) *Instance {
+	r.hub, r.browser, r.incoming, r.lastUsed = b.hub, b, b.hub.Dir.Path("incoming", b.name), time.Now()
+	r.tabs, r.raw, r.contexts = map[target.ID]*Tab{}, map[target.ID]*rawTab{}, map[proto.BrowserContextID]*Session{}
+	r.accesses, r.unclaimed, r.downloads = map[*Access]bool{}, map[target.ID]*cdp.Session{}, map[string]*download{}
 	_ = os.RemoveAll(r.incoming)
 	root := r.Conn.Root()
 	root.Handle(func(e cdp.Event) {
 		cdp.On(e, target.AttachedToTarget, r.attached)
-		cdp.On(e, target.DetachedFromTarget, r.detached)
+		cdp.On(e, detachment, r.detached)
 		cdp.On(e, target.TargetDestroyed, r.destroyed)
 		cdp.On(e, cdpbrowser.DownloadWillBegin, r.downloadBegan)
 		cdp.On(e, cdpbrowser.DownloadProgress, r.downloadProgressed)
@@ -63,7 +68,34 @@ func (b *browser) newInstance(process *chrome.Process, headless bool) *Instance 
 	// Only this tells of the end of a tab that rests.
 	cdp.Start(root, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true, Filter: target.Filter{{Type: "page"}}})
 	r.catchDownloads("")
+	b.running = r
+	b.hub.jobs.Go(func() { b.watch(r) })
+	b.hub.touch()
 	return r
+}
+
+// PID is that of a browser that tabmux has launched, and else 0.
+func (r *Instance) PID() int {
+	if r.process == nil {
+		return 0
+	}
+	return r.process.PID()
+}
+
+// stop ends a browser that tabmux has launched, and only lets go of any other.
+func (r *Instance) stop() {
+	if r.process != nil {
+		r.process.Stop()
+	}
+	r.Conn.Close()
+}
+
+// Protocol returns the description of the browser's CDP.
+func (r *Instance) Protocol() ([]byte, error) {
+	if r.process == nil {
+		return nil, fault.New(fault.NotFound, "only a launched browser's protocol is known; have the client use its own copy")
+	}
+	return r.process.Protocol()
 }
 
 // watch waits for the instance's end, brings that about if it freezes, and tells the sessions that had tabs in it.
@@ -75,21 +107,25 @@ func (b *browser) watch(r *Instance) {
 		case <-r.Conn.Done():
 			alive = false
 		case <-beats.C:
-			if pulse.Frozen(r.Conn.Heard()) {
+			switch {
+			case r.process != nil && pulse.Frozen(r.Conn.Heard()):
 				slog.Warn("browser frozen", "name", b.name, "pid", r.PID())
-				r.Kill()
+				r.process.Kill()
+			case r.relay != nil:
+				r.endIfChromeHas()
 			}
 			cdp.Start(r.Conn.Root(), cdpbrowser.GetVersion, proto.Empty{})
 		}
 	}
 	r.forgetTabs()
-	r.Stop()
+	r.stop()
 	b.hub.mu.Lock()
 	defer b.hub.mu.Unlock()
 	slog.Info("browser ended", "name", b.name, "asked", r.stopping)
 	if b.running == r {
 		b.running = nil
 	}
+	b.hub.touch()
 }
 
 func (r *Instance) forgetTabs() {
@@ -97,7 +133,7 @@ func (r *Instance) forgetTabs() {
 	defer r.hub.mu.Unlock()
 	for _, s := range r.hub.sessions {
 		if len(s.tabs) > 0 && s.tabs[0].in == r || s.current != nil && s.current.in == r {
-			s.tabs, s.current, s.locked, s.orphaned, s.news = nil, nil, false, nil, nil
+			s.tabs, s.current, s.locked, s.confined, s.orphaned, s.news = nil, nil, false, false, "", nil
 			s.lost = !r.stopping
 		}
 	}

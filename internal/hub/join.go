@@ -28,6 +28,9 @@ type Guest struct {
 
 // Join connects to a session, which it makes if need be. Nothing is launched or leased yet.
 func (h *Hub) Join(g Guest) (*Session, error) {
+	if g.Browser == "" && g.Private == nil {
+		g.Browser = h.Default()
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastUsed = time.Now()
@@ -109,6 +112,8 @@ func (s *Session) end() {
 	if s.connections == 0 && h.sessions[s.key] == s {
 		delete(h.sessions, s.key)
 	}
+	s.confined = false
+	h.touch()
 }
 
 // End ends a named session now, if there is one.

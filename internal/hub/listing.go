@@ -10,6 +10,7 @@ import (
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
+	"tabmux/internal/guard"
 	"tabmux/internal/observe"
 )
 
@@ -40,7 +41,8 @@ type Described struct {
 	Error       string              `json:"error,omitempty"`   // why its address could not be opened
 
 	tab   *Tab
-	front bool
+	shown bool // by its window
+	front bool // and the person is in that
 }
 
 // list has every tab but our own helpers, in their order on the screen.
@@ -75,6 +77,7 @@ func (r *Instance) describe(infos []*target.Info) (all []Described) {
 		Group     *int `json:"groupId"`
 		Loading   bool `json:"loading"`
 		Discarded bool `json:"discarded"`
+		Behind    bool `json:"behind"` // its window is not the one that the person used last
 	}
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
@@ -93,12 +96,15 @@ func (r *Instance) describe(infos []*target.Info) (all []Described) {
 			t = r.register(info.TargetID, true)
 		}
 		d := Described{
-			ID: t.Number, Index: *cmp.Or(s.Index, new(1<<20)), URL: info.URL, Title: info.Title, Pinned: s.Pinned, Discarded: s.Discarded,
-			Incognito: r.contexts[info.BrowserContextID] != nil, Status: "complete", Group: *cmp.Or(s.Group, new(-1)), tab: t, front: s.Active,
+			ID: t.Number, Index: *cmp.Or(s.Index, new(1<<20)), URL: cmp.Or(info.URL, guard.Blank), Title: info.Title, Pinned: s.Pinned, Discarded: s.Discarded,
+			Incognito: r.contexts[info.BrowserContextID] != nil, Status: "complete", Group: *cmp.Or(s.Group, new(-1)), tab: t, front: s.Active && !s.Behind, shown: s.Active,
 		}
 		var loading bool
 		if loading, d.PendingURL = t.Loading(); loading || s.Loading {
 			d.Status = "loading"
+		}
+		if t.Crashed() {
+			d.Status, d.Error = "unloaded", "the page has crashed"
 		}
 		if t.opener != nil {
 			d.Opener = t.opener.Number
@@ -184,7 +190,7 @@ func (r *Instance) Tabs(ctx context.Context) ([]Described, error) {
 		if d.Index = 0; i > 0 && all[i-1].Window == d.Window {
 			d.Index = all[i-1].Index + 1
 		}
-		d.Active = slices.Contains(chosen, d.tab) || d.front && d.Window != home && !r.headless
+		d.Active = slices.Contains(chosen, d.tab) || d.shown && d.Window != home && !r.headless
 		d.Highlighted = d.Active
 	}
 	return all, context.Cause(ctx)

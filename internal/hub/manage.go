@@ -15,6 +15,7 @@ import (
 
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
+	"tabmux/internal/page"
 	"tabmux/internal/state"
 )
 
@@ -34,6 +35,7 @@ type Start struct {
 	Name        string          `json:"name"`
 	ChromePath  *string         `json:"chromePath,omitzero"`
 	UserDataDir *string         `json:"userDataDir,omitzero"`
+	Remote      *string         `json:"remote,omitzero"`
 	From        *chrome.Source  `json:"from,omitzero"`
 	Refresh     bool            `json:"refresh,omitzero"`
 	Chrome      chrome.Settings `json:"chrome"`
@@ -42,12 +44,18 @@ type Start struct {
 
 // Tuning is the settings that can change while a browser runs.
 type Tuning struct {
+	Label     *string `json:"label,omitzero"`
 	Note      *string `json:"note,omitzero"`
 	Rate      *string `json:"rate,omitzero"`
 	RateLimit *int    `json:"rateLimit,omitzero"`
 }
 
-func (t Tuning) apply(config *state.Browser) error {
+// tune needs h.mu.
+func (h *Hub) tune(b *browser, t Tuning, config *state.Browser) error {
+	config.Label = page.Plain(*cmp.Or(t.Label, &config.Label), 100)
+	if other, _ := h.browser(Name(config.Label)); config.Label != "" && other != nil && other != b {
+		return fault.New(fault.BadRequest, "another browser is named %q; choose another name", config.Label)
+	}
 	config.Note, config.Rate, config.RateLimit = *cmp.Or(t.Note, &config.Note), Name(*cmp.Or(t.Rate, &config.Rate)), *cmp.Or(t.RateLimit, &config.RateLimit)
 	switch {
 	case !slices.Contains([]string{"", "off", "soft", "hard"}, config.Rate):
@@ -69,6 +77,15 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 	if err := checkName(want.Name); err != nil {
 		return err
 	}
+	if config, _ := h.Config(want.Name); config.Extension != "" {
+		if want.ChromePath != nil || want.UserDataDir != nil || want.Remote != nil || want.From != nil || want.Refresh {
+			return fault.New(fault.BadRequest, "%s is your own browser, reached through the extension; give another name to launch one", want.Name)
+		}
+		if _, err := h.Wake(ctx, want.Name); err != nil {
+			return err
+		}
+		return h.Tune(want.Name, want.Tuning, finish)
+	}
 	h.mu.Lock()
 	known := h.browsers[want.Name] != nil
 	b := h.add(want.Name)
@@ -85,7 +102,7 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 		}
 	}()
 	config, err := b.configure(want)
-	if err = cmp.Or(err, want.apply(&config)); err != nil {
+	if err != nil {
 		return err
 	}
 	if want.Refresh && want.From == nil {
@@ -98,6 +115,9 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 	}
 	if err := finish(&config); err != nil {
 		return err
+	}
+	if config.Remote != "" {
+		b.failure, b.failures = nil, 0
 	}
 	if _, err := b.startWith(config, &want.Chrome); err != nil {
 		return err
@@ -112,6 +132,7 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	defer h.mu.Unlock()
 	config := b.config
 	config.ChromePath, config.UserDataDir = *cmp.Or(want.ChromePath, &config.ChromePath), *cmp.Or(want.UserDataDir, &config.UserDataDir)
+	config.Remote = *cmp.Or(want.Remote, &config.Remote)
 	_, missing := os.Stat(b.profile(config).Dir)
 	refuse := func(code fault.Code, format string, args ...any) (state.Browser, error) {
 		return config, fault.New(code, format, args...)
@@ -120,7 +141,11 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	case config.PrivateTo != "" || strings.HasPrefix(b.name, privatePrefix):
 		return refuse(fault.BadRequest, "names that start with %q are for leased browsers; choose another", privatePrefix)
 	case b.running != nil && config != b.config:
-		return refuse(fault.Busy, "%s is running with another program or folder; run `tabmux stop %[1]s` first", b.name)
+		return refuse(fault.Busy, "%s is running with another program, folder or endpoint; run `tabmux stop %[1]s` first", b.name)
+	case config.Remote != "" && (b.name == DefaultBrowser || want.From != nil || want.Refresh || want.ChromePath != nil):
+		return refuse(fault.BadRequest, "--remote needs a name of its own, and launches and copies nothing; try `tabmux start mine --remote auto`")
+	case config.Remote == "" && b.config.Remote != "" && config.UserDataDir != "":
+		return refuse(fault.BadRequest, "%s would be launched on a folder that was only given to find it; run `tabmux remove %[1]s` first", b.name)
 	case config.UserDataDir != "" && (want.From != nil || want.Refresh):
 		return refuse(fault.BadRequest, "a copy would overwrite %s; use --from-profile or --user-data-dir, not both", config.UserDataDir)
 	case want.Refresh && want.From == nil && config.CopiedFrom == "":
@@ -135,7 +160,7 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 			return refuse(fault.Busy, "%s is in use as the profile of the browser %s; use that one", config.UserDataDir, other.name)
 		}
 	}
-	return config, nil
+	return config, h.tune(b, want.Tuning, &config)
 }
 
 // seed replaces the profile with a copy, once that is whole. It needs b.turn.
@@ -168,6 +193,7 @@ func (b *browser) remember(config state.Browser) error {
 			b.window = nil
 		}
 		b.config = config
+		b.hub.touch()
 	}
 	return err
 }
@@ -203,7 +229,9 @@ func (h *Hub) Prefer(ctx context.Context, name string, settings chrome.Settings)
 func (h *Hub) Stop(name string) (bool, error) {
 	h.mu.Lock()
 	b, err := h.browser(name)
-	if err == nil {
+	if err == nil && b.config.Extension != "" {
+		err = fault.New(fault.Forbidden, "%s is your own browser, which tabmux never closes; pause its agents in the extension's popup", b.name)
+	} else if err == nil {
 		b.pinned = false
 	}
 	h.mu.Unlock()
@@ -219,6 +247,8 @@ func (h *Hub) Remove(ctx context.Context, name string) error {
 	b, err := h.browser(name)
 	if err == nil && b.lessee != nil {
 		err = fault.New(fault.Busy, "%s is leased to %s; end that session first", name, b.lessee.label())
+	} else if err == nil && b.config.Extension != "" && b.connected() {
+		err = fault.New(fault.Busy, "%s would connect again at once; switch the extension off at chrome://extensions first", name)
 	}
 	h.mu.Unlock()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -237,5 +267,10 @@ func (h *Hub) Remove(ctx context.Context, name string) error {
 		delete(h.browsers, name)
 	}
 	h.mu.Unlock()
-	return h.Dir.Update(func(all *state.Config) error { delete(all.Browsers, name); return nil })
+	return h.Dir.Update(func(all *state.Config) error {
+		if delete(all.Browsers, name); all.DefaultBrowser == name {
+			all.DefaultBrowser = ""
+		}
+		return nil
+	})
 }

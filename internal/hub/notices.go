@@ -99,7 +99,7 @@ func (s *Session) Notices(ctx context.Context) (notices []string) {
 		tabs = append(tabs, t)
 	}
 	if len(pending) > 0 {
-		s.orphaned = nil
+		s.orphaned = ""
 	}
 	pending = append(pending, s.unfinishedDownloads()...)
 	s.hub.mu.Unlock()

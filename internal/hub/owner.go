@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"tabmux/internal/cdp"
+	"tabmux/internal/extension"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/observe"
@@ -39,15 +40,15 @@ func (h *Hub) shared(name string) (*browser, error) {
 	return b, err
 }
 
-// Default names the browser that is meant when none is named.
-func (h *Hub) Default() string { return DefaultBrowser }
-
 // Kind says how a browser is reached, and whether it is running.
 func (h *Hub) Kind(name string) (kind string, running bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	b := h.browsers[name]
-	return "launched", b != nil && b.running != nil
+	b, err := h.browser(name)
+	if err != nil {
+		return "", false
+	}
+	return b.config.Kind(), b.connected()
 }
 
 // Feed returns a browser's merged log. It wakes nothing.
@@ -99,11 +100,17 @@ func (r *Instance) Open(ctx context.Context, selected bool, window cdpbrowser.Wi
 			return nil, err
 		case !slices.ContainsFunc(windows, func(w Window) bool { return w.ID == window }):
 			return nil, fault.New(fault.NotFound, "windowId %d is no window; GET /windows lists them", window)
-		case len(windows) > 1:
+		case len(windows) > 1 && r.relay == nil:
 			return nil, fault.New(fault.Unsupported, "this browser opens a tab in the window that was last used; leave windowId out")
 		}
 	}
+	if err := r.await(ctx, nil); err != nil {
+		return nil, err
+	}
 	t, err := r.open(ctx, nil, nil)
+	if err == nil && window != 0 && r.relay != nil {
+		_, err = r.call(ctx, extension.CallParams{API: "tabs.move", Target: t.Target, Args: []any{map[string]any{"windowId": window, "index": -1}}})
+	}
 	if err == nil && selected {
 		err = t.choose(ctx)
 	}
@@ -161,6 +168,13 @@ func (t *Tab) News() (news []string) {
 func (t *Tab) Watch() {
 	t.in.hub.mu.Lock()
 	defer t.in.hub.mu.Unlock()
+	t.watched, t.named = true, true
+}
+
+// KeepRecording keeps the tab attached for its log, for as long as an idle session lasts.
+func (t *Tab) KeepRecording() {
+	t.in.hub.mu.Lock()
+	defer t.in.hub.mu.Unlock()
 	t.watched = true
 }
 
@@ -169,9 +183,9 @@ func (r *Instance) Recorded(onlyWatched bool) []*Tab {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
 	return slices.DeleteFunc(slices.Collect(maps.Values(r.tabs)), func(t *Tab) bool {
-		if t.watched {
+		if t.named {
 			t.used = time.Now()
 		}
-		return t.Log() == nil || t.saving != nil || onlyWatched && !t.watched
+		return t.Log() == nil || t.saving != nil || onlyWatched && !t.named
 	})
 }

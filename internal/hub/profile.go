@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"tabmux/internal/extension"
 	"tabmux/internal/fault"
 )
 
@@ -31,6 +32,9 @@ func (r *Instance) Bookmarks(ctx context.Context, query string, tree bool) (json
 	}{query})
 }
 
-func (r *Instance) askProfile(_ context.Context, what, _ string, _ ...any) (jsontext.Value, error) {
-	return nil, fault.New(fault.Unsupported, "Chrome gives its %s only to an extension, and the browser %s is not reached through tabmux's extension", what, r.browser.name)
+func (r *Instance) askProfile(ctx context.Context, what, api string, args ...any) (jsontext.Value, error) {
+	if r.relay == nil {
+		return nil, fault.New(fault.Unsupported, "Chrome gives its %s only to an extension, and the browser %s is not reached through one; see `tabmux setup extension`", what, r.browser.name)
+	}
+	return r.call(ctx, extension.CallParams{API: api, Args: args})
 }

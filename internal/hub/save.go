@@ -1,12 +1,15 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"tabmux/internal/cdp"
+	"tabmux/internal/extension"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/page"
@@ -22,12 +25,28 @@ type Save struct {
 }
 
 // Save starts a download for the person, and returns its id.
-func (r *Instance) Save(ctx context.Context, want Save) (int, error) {
-	d, err := r.save(ctx, want)
-	if err != nil {
+func (r *Instance) Save(ctx context.Context, want Save) (id int, err error) {
+	if r.relay == nil {
+		d, err := r.save(ctx, want)
+		if err != nil {
+			return 0, err
+		}
+		return d.ID, nil
+	}
+	if err := r.check(&want); err != nil {
 		return 0, err
 	}
-	return d.ID, nil
+	options := map[string]any{"url": want.URL, "method": want.Method, "headers": want.Headers, "saveAs": false}
+	for name, value := range map[string]string{"filename": want.Filename, "body": want.Body, "conflictAction": map[bool]string{true: "overwrite"}[want.Overwrite]} {
+		if value != "" {
+			options[name] = value
+		}
+	}
+	made, err := r.call(ctx, extension.CallParams{API: "downloads.download", Args: []any{options}})
+	if err == nil {
+		err = cdp.Decode(made, &id)
+	}
+	return id, err
 }
 
 // Save starts a download for the session, and gives it a moment to end. Its notices say how it goes.
@@ -47,16 +66,21 @@ func (s *Session) Save(ctx context.Context, want Save) error {
 	return err
 }
 
-func (r *Instance) save(ctx context.Context, want Save) (d *download, err error) {
+func (r *Instance) check(want *Save) (err error) {
 	if !strings.HasPrefix(want.URL, "data:") {
 		if want.URL, err = guard.Address(want.URL); err != nil || want.URL == guard.Blank {
-			return nil, fault.New(fault.BadRequest, "url must be an http, https or data address")
+			return fault.New(fault.BadRequest, "url must be an http, https or data address")
 		}
 	}
 	if want.Filename != "" && !filepath.IsLocal(want.Filename) {
-		return nil, fault.New(fault.BadRequest, "filename must be a name, or a path within the folder of downloads, not %q", want.Filename)
+		return fault.New(fault.BadRequest, "filename must be a name, or a path within the folder of downloads, not %q", want.Filename)
 	}
-	if err := r.hub.Admit(want.URL); err != nil {
+	return r.hub.Admit(want.URL)
+}
+
+// save downloads in a tab that is opened for it.
+func (r *Instance) save(ctx context.Context, want Save) (d *download, err error) {
+	if err := cmp.Or(r.check(&want), r.await(ctx, want.by)); err != nil {
 		return nil, err
 	}
 	t, err := r.open(ctx, nil, nil)
@@ -80,9 +104,17 @@ func (r *Instance) save(ctx context.Context, want Save) (d *download, err error)
 	}
 }
 
-// Downloads lists the browser's downloads since the daemon began, newest first.
-func (r *Instance) Downloads(context.Context) ([]Download, error) {
-	return r.browser.downloadsOf(func(*download) bool { return true }), nil
+// Downloads lists the browser's downloads, newest first: all through the extension, and else those since the
+// daemon began.
+func (r *Instance) Downloads(ctx context.Context) (all []Download, err error) {
+	if r.relay == nil {
+		return r.browser.downloadsOf(func(*download) bool { return true }), nil
+	}
+	found, err := r.call(ctx, extension.CallParams{API: "downloads.search", Args: []any{map[string]any{"orderBy": []string{"-startTime"}, "limit": 1000}}})
+	if err == nil {
+		err = cdp.Decode(found, &all)
+	}
+	return all, err
 }
 
 // OwnDownloads lists the session's. It wakes nothing.

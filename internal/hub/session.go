@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"tabmux/internal/cdp"
@@ -37,18 +38,23 @@ type Session struct {
 	lastUsed    time.Time
 	tabs        []*Tab
 	current     *Tab
-	locked      bool // to current
-	orphaned    *Tab // the current tab that closed, until the session has been told
-	lost        bool // the browser crashed, and the session has not been told
+	confined    bool        // the lock is the person's
+	paused      atomic.Bool // by the person
+	action      string      // the last, in words
+	acted       time.Time
+	locked      bool   // to current
+	orphaned    string // how the current tab has changed under the session, until it has been told
+	lost        bool   // the browser crashed, and the session has not been told
 	news        []*Tab
 	notices     []string
 }
 
 // Rights are what a caller brings to a call. Callers with different ones can share a session.
 type Rights struct {
-	AllTabs bool
-	Record  bool // its tabs keep logs
-	Chrome  *chrome.Settings
+	AllTabs       bool
+	Record        bool // its tabs keep logs
+	KeepRecording bool // and stay attached for that
+	Chrome        *chrome.Settings
 	// File refuses the path of a file: page. Without it, all are closed.
 	File func(path string) error
 }
@@ -89,6 +95,14 @@ func (s *Session) Do(ctx context.Context, rights Rights, lastRef int, call func(
 	}
 	err := call()
 	return s.refs.Last(), err
+}
+
+// Note says what the session is doing, for the person.
+func (s *Session) Note(action string) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	s.action, s.acted = action, time.Now()
+	s.hub.touch()
 }
 
 // Explain turns the errors of a browser that has ended during a call into the one that says so.

@@ -11,6 +11,8 @@ import (
 	"github.com/chromedp/cdproto/systeminfo"
 
 	"tabmux/internal/cdp"
+	"tabmux/internal/chrome"
+	"tabmux/internal/fault"
 	"tabmux/internal/state"
 	"tabmux/internal/vitals"
 )
@@ -18,7 +20,7 @@ import (
 // BrowserStatus is one browser, as `tabmux status` shows it.
 type BrowserStatus struct {
 	Name     string `json:"name"`
-	Kind     string `json:"kind"`
+	Kind     string `json:"kind"`  // launched, remote or extension; offline for an extension that is not connected
 	State    string `json:"state"` // running or stopped
 	PID      int    `json:"pid,omitzero"`
 	Product  string `json:"product,omitempty"`
@@ -26,6 +28,9 @@ type BrowserStatus struct {
 	Profile  string `json:"profile"`
 	Memory   int64  `json:"memory,omitzero"` // in bytes
 	state.Browser
+	Default   bool            `json:"default,omitzero"` // sessions get it when they name none
+	Paused    bool            `json:"paused,omitzero"`
+	Problem   string          `json:"problem,omitempty"`
 	PortError string          `json:"portError,omitempty"`
 	Sessions  []SessionStatus `json:"sessions"`
 }
@@ -44,6 +49,9 @@ func (h *Hub) Status(ctx context.Context) []BrowserStatus {
 	for _, b := range h.allBrowsers() {
 		all = append(all, b.status(ctx))
 	}
+	for i, name := 0, h.Default(); i < len(all); i++ {
+		all[i].Default = all[i].Name == name
+	}
 	slices.SortFunc(all, func(a, b BrowserStatus) int { return strings.Compare(a.Name, b.Name) })
 	return all
 }
@@ -51,8 +59,17 @@ func (h *Hub) Status(ctx context.Context) []BrowserStatus {
 func (b *browser) status(ctx context.Context) BrowserStatus {
 	h := b.hub
 	h.mu.Lock()
-	status := BrowserStatus{Name: b.name, Kind: "launched", State: "stopped", Profile: b.profile(b.config).Dir, Browser: b.config, Sessions: []SessionStatus{}}
+	status := BrowserStatus{Name: b.name, Kind: b.config.Kind(), State: "stopped", Browser: b.config, Paused: b.paused.Load(), Sessions: []SessionStatus{}}
 	r := b.running
+	switch status.Remote = chrome.Public(status.Remote); {
+	case status.Kind == "launched":
+		status.Profile = b.profile(b.config).Dir
+	case status.Kind == "extension" && !b.connected():
+		status.Kind, r = "offline", nil
+	}
+	if b.problem != nil {
+		status.Problem = fault.From(b.problem).Message
+	}
 	var sessions []*Session
 	raw := map[*Session][]TabInfo{}
 	for _, s := range h.sessions {
@@ -76,7 +93,9 @@ func (b *browser) status(ctx context.Context) BrowserStatus {
 		status.Sessions = append(status.Sessions, SessionStatus{s.name, append(s.Tabs(ctx), raw[s]...)})
 	}
 	if r != nil {
-		status.State, status.PID, status.Product, status.Headless = "running", r.PID(), r.Product, r.headless
+		status.State, status.PID, status.Product, status.Headless = "running", r.PID(), r.product, r.headless
+	}
+	if r != nil && r.process != nil {
 		processes, _ := cdp.Do(ctx, r.Conn.Root(), systeminfo.GetProcessInfo, proto.Empty{})
 		for _, p := range processes.ProcessInfo {
 			status.Memory += vitals.Memory(int(p.ID))

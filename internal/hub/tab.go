@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,7 +21,6 @@ const (
 	maxTabs    = 500 // for one session
 	strayLimit = 500 * time.Millisecond
 	closeLimit = 5 * time.Second
-	restAfter  = 30 * time.Second
 )
 
 // Tab is a page of a browser. It is made when the page is opened, listed or first used.
@@ -40,7 +38,9 @@ type Tab struct {
 	expected    bool           // its end is no news
 	users       int            // calls that have it, or wait for it
 	used        time.Time
-	watched     bool  // a script has asked for its logs
+	shared      bool  // by the person, who gets it back
+	watched     bool  // it stays attached for its log
+	named       bool  // a script has asked for its log
 	saving      *Save // it is open only for this
 }
 
@@ -88,7 +88,7 @@ func (r *Instance) register(id target.ID, borrowed bool) *Tab {
 	h.lastTab++
 	t := &Tab{Number: h.lastTab, in: r, closed: make(chan struct{}), downloading: make(chan *download, 1), used: time.Now()}
 	t.Tab = page.New(page.Options{
-		ID: "t" + strconv.Itoa(t.Number), Target: id, Headless: r.headless, Borrowed: borrowed, Dialog: t.blockRelatives,
+		ID: "t" + strconv.Itoa(t.Number), Target: id, Headless: r.headless, Borrowed: borrowed, NoPaths: r.noPaths, Dialog: t.blockRelatives,
 		Open:   func(o page.Opening) { h.jobs.Go(func() { t.openBehind(o) }) },
 		NewLog: func() *observe.Log { return r.browser.feed.NewLog(t.Number) },
 	})
@@ -101,96 +101,15 @@ func (r *Instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Ta
 	t := r.register(id, false)
 	t.owner, t.driver, t.opener, t.session = s, s, opener, link.ID()
 	if s != nil {
-		s.tabs = append(s.tabs, t)
+		s.tabs, t.watched = append(s.tabs, t), s.rights.KeepRecording
 	}
+	r.hub.touch()
 	if opener != nil && opener.driver != nil {
 		t.driver = opener.driver
 		t.driver.news = append(t.driver.news, t)
 	}
 	t.Attach(link, s == nil || s.rights.Record)
 	return t
-}
-
-// enter waits for the tab's turn, and attaches to the page if it rests.
-func (t *Tab) enter(ctx context.Context, v *page.Viewer, driver *Session, record bool) error {
-	h := t.in.hub
-	h.mu.Lock()
-	t.users++
-	h.mu.Unlock()
-	if err := t.Enter(ctx, v); err != nil {
-		t.done()
-		return err
-	}
-	h.mu.Lock()
-	t.driver = cmp.Or(driver, t.owner)
-	h.mu.Unlock()
-	if err := t.wake(ctx, record); err != nil {
-		t.Leave()
-		return err
-	}
-	if record {
-		t.Record()
-	}
-	return nil
-}
-
-// Leave ends a call's use of the tab.
-func (t *Tab) Leave() {
-	t.Tab.Leave()
-	t.done()
-}
-
-func (t *Tab) done() {
-	t.in.hub.mu.Lock()
-	defer t.in.hub.mu.Unlock()
-	t.users--
-	t.used, t.in.lastUsed = time.Now(), time.Now()
-}
-
-func (t *Tab) wake(ctx context.Context, record bool) error {
-	if t.Awake() {
-		return nil
-	}
-	root := t.in.Conn.Root()
-	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
-	defer cancel()
-	made, err := cdp.Do(limited, root, target.AttachToTarget, target.AttachToTargetParams{TargetID: t.Target, Flatten: new(true)})
-	if refused, ok := errors.AsType[*cdp.Error](err); ok {
-		return fault.New(fault.StaleTab, "%s cannot be used: %s", t.ID, refused.Message)
-	} else if err != nil {
-		return err
-	}
-	t.in.hub.mu.Lock()
-	t.session = made.SessionID
-	t.in.hub.mu.Unlock()
-	t.Attach(root.Child(made.SessionID), record)
-	// A page that hangs or waits for a server must still be left.
-	ctx, cancel = context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_ = t.AwaitReady(ctx)
-	return nil
-}
-
-// restIdle detaches from the person's tabs that nobody has used for a while, so that they are as they were.
-func (r *Instance) restIdle() {
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	for _, t := range r.tabs {
-		limit := min(restAfter, r.hub.Idle)
-		if t.watched || !t.Borrowed && t.Log() != nil {
-			limit = r.hub.Idle
-		}
-		if t.owner == nil && (!r.headless || t.Borrowed) && time.Since(t.used) > limit {
-			t.rest()
-		}
-	}
-}
-
-// rest needs hub.mu, which keeps users out.
-func (t *Tab) rest() {
-	if t.users == 0 && t.session != "" && t.Rest() {
-		t.session = ""
-	}
 }
 
 // open makes a blank tab in the background.
@@ -308,110 +227,5 @@ func (t *Tab) blockRelatives() {
 		for _, other := range t.relatives() {
 			other.Block(d)
 		}
-	}
-}
-
-func (r *Instance) detached(e *target.EventDetachedFromTarget) {
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	maps.DeleteFunc(r.raw, func(_ target.ID, t *rawTab) bool { return t.link.ID() == e.SessionID })
-	for _, t := range r.tabs {
-		if t.session == e.SessionID {
-			r.drop(t)
-		}
-	}
-}
-
-func (r *Instance) destroyed(e *target.EventTargetDestroyed) {
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	if t := r.tabs[e.TargetID]; t != nil {
-		r.drop(t)
-	}
-}
-
-// drop forgets a tab that has closed. It needs hub.mu.
-func (r *Instance) drop(t *Tab) {
-	delete(r.tabs, t.Target)
-	close(t.closed)
-	r.lastUsed = time.Now()
-	for _, s := range r.hub.sessions {
-		s.lose(t, "has closed")
-	}
-	t.End()
-}
-
-// close closes a tab and waits for that. A tab that the person has typed in becomes theirs instead.
-func (r *Instance) close(ctx context.Context, t *Tab) error {
-	r.hub.mu.Lock()
-	t.expected = true
-	owner := t.owner
-	r.hub.mu.Unlock()
-	if t.TypedIn() {
-		owner.notify(t.ID + " was left open for the person, who has typed in it")
-		r.release(t)
-		return nil
-	}
-	return t.Close(ctx)
-}
-
-// Close closes the tab, whoever has it, and waits for that.
-func (t *Tab) Close(ctx context.Context) error {
-	r := t.in
-	ctx, cancel := context.WithTimeout(ctx, closeLimit)
-	defer cancel()
-	if err := r.keepWindow(ctx); err != nil {
-		return err
-	}
-	cdp.Start(r.Conn.Root(), target.CloseTarget, target.CloseTargetParams{TargetID: t.Target})
-	select {
-	case <-t.closed:
-	case <-r.Conn.Done():
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
-// release gives a tab to the person.
-func (r *Instance) release(t *Tab) {
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	t.expected = true
-	if t.owner != nil {
-		t.owner.lose(t, "is the person's now")
-	}
-	t.owner, t.driver, t.expected, t.used = nil, nil, false, time.Time{}
-	t.rest()
-}
-
-// keepWindow makes sure of a tab that no session will close. Chrome deletes session cookies with its last window.
-func (r *Instance) keepWindow(ctx context.Context) error {
-	r.keeping.Lock()
-	defer r.keeping.Unlock()
-	pages, err := r.pages(ctx)
-	if err != nil {
-		return err
-	}
-	r.hub.mu.Lock()
-	kept := slices.ContainsFunc(pages, func(p *target.Info) bool { return p.TargetID == r.keeper })
-	r.hub.mu.Unlock()
-	if kept {
-		return nil
-	}
-	made, err := cdp.Do(ctx, r.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank, Background: new(true)})
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
-	r.keeper = made.TargetID
-	return err
-}
-
-// AwaitClosed waits until the session has dropped a tab that a call found closed.
-func (t *Tab) AwaitClosed(ctx context.Context) {
-	select {
-	case <-t.closed:
-	case <-t.in.Conn.Done():
-	case <-ctx.Done():
-	case <-time.After(time.Second):
 	}
 }

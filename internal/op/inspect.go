@@ -101,14 +101,14 @@ var _ = define(Op{
 	target, err := targetOrPoint("browser_inspect", in.Target, in.X, in.Y)
 	return c.onTab(target, func(ctx context.Context, tab *hub.Tab) (Result, error) {
 		var e struct {
-			Selector string `json:"selector"`
-			Tag string `json:"tag"`
-			Text string `json:"text"`
-			Rect page.Rect `json:"rect"`
-			Attrs   map[string]string `json:"attrs"`
-			Style   map[string]string `json:"style"`
-			Visible bool              `json:"visible"`
-			Top     struct {
+			Selector string            `json:"selector"`
+			Tag      string            `json:"tag"`
+			Text     string            `json:"text"`
+			Rect     page.Rect         `json:"rect"`
+			Attrs    map[string]string `json:"attrs"`
+			Style    map[string]string `json:"style"`
+			Visible  bool              `json:"visible"`
+			Top      struct {
 				Selector string `json:"selector"`
 				Covers   bool   `json:"covers"`
 			} `json:"elementFromCenter"`

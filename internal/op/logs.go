@@ -28,6 +28,7 @@ func (c *Call) OpenLogs(ctx context.Context, tab *hub.Tab) (l Logs, err error) {
 	if err := tab.Admit(ctx); err != nil {
 		return l, err
 	}
+	tab.KeepRecording()
 	l.Log, l.Mask = tab.Log(), c.Mask(tab)
 	l.allowed, err = c.Session.Allowed()
 	return l, err
@@ -55,6 +56,24 @@ func (l Logs) Console() ([]observe.Message, int) {
 		}
 	}
 	return messages, dropped
+}
+
+// hideLoginsOf also masks a request's cookies and authorization wherever else they stand, as in an answer that
+// repeats them.
+func (l *Logs) hideLoginsOf(r observe.Row) {
+	var pairs []string
+	for _, headers := range []map[string]string{r.RequestHeaders, r.ResponseHeaders} {
+		for name, value := range headers {
+			masked := l.Header(name, value)
+			for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune("; =&\n", r) }) {
+				if len(part) >= 8 && !strings.Contains(masked, part) {
+					pairs = append(pairs, part, guard.Masked)
+				}
+			}
+		}
+	}
+	logins, redact := strings.NewReplacer(pairs...), l.Redact
+	l.Redact = func(text string) string { return logins.Replace(redact(text)) }
 }
 
 // mask masks a row's addresses, and with whole the rest too. It reports whether the row is withheld.

@@ -112,6 +112,7 @@ var _ = define(Op{
 			return "", fault.New(fault.NotFound, "r%d is not in the log of %s; browser_network_requests lists what is", number, tab.ID)
 		}
 		r := rows[0]
+		l.hideLoginsOf(r)
 		closed := l.mask(&r, true)
 		lines := []string{rowLine(r, "", 8000)}
 		if closed {

@@ -38,7 +38,9 @@ type Caller struct {
 	hub.Guest
 	Allow guard.Capabilities `json:"allow,omitempty"`
 	Tools []string           `json:"tools,omitempty"`
-	Home  string             `json:"home,omitempty"`
+	// AllSets offers every set. Sets keep a model's tool list short, and a terminal or a script has no such list.
+	AllSets bool   `json:"allSets,omitzero"`
+	Home    string `json:"home,omitempty"`
 }
 
 // Debug is the set of tools for looking into a page. A session that has it records its tabs.
@@ -49,7 +51,7 @@ var Sets = []string{Debug}
 
 // Offers reports whether the caller has an operation.
 func (c Caller) Offers(o *Op) bool {
-	return c.Allow.Has(o.Needs) && (o.Set == "" || slices.Contains(c.Tools, o.Set))
+	return c.Allow.Has(o.Needs) && (o.Set == "" || c.AllSets || slices.Contains(c.Tools, o.Set))
 }
 
 // Call is the setting that operations run in.
@@ -112,16 +114,19 @@ func (c *Call) Run(ctx context.Context, name string, args []byte, lastRef int) (
 	if err != nil {
 		return Result{Error: fault.From(err), Refused: fault.Is(err, fault.BadRequest), LastRef: lastRef}
 	}
-	return c.Do(ctx, run, lastRef)
+	o, _ := Find(name)
+	return c.Do(ctx, o.Command, run, lastRef)
 }
 
-// Do runs a step in the session's turn.
-func (c *Call) Do(ctx context.Context, run Step, lastRef int) (result Result) {
-	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), Record: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome}
+// Do runs a step in the session's turn. action is what the person is shown of it.
+func (c *Call) Do(ctx context.Context, action string, run Step, lastRef int) (result Result) {
+	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), KeepRecording: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome}
+	rights.Record = rights.KeepRecording || c.Caller.AllSets
 	if c.Caller.Allow.Has(guard.AnyFile) {
 		rights.File = func(path string) error { _, err := c.guarded(path); return err }
 	}
 	lastRef, err := c.Session.Do(ctx, rights, lastRef, func() (err error) {
+		c.Session.Note(action)
 		if result, err = run(ctx); result.acted && ctx.Err() == nil {
 			err = c.report(ctx, &result, err)
 		}

@@ -111,7 +111,11 @@ var _ = define(Op{
 	}
 	return c.onTab(page.Target{}, func(ctx context.Context, tab *hub.Tab) (Result, error) {
 		var items map[string]any
-		if err := tab.AskOne(ctx, "storage", page.Scope{}, arguments, &items); err != nil || in.Action != "get" {
+		err := tab.AskOne(ctx, "storage", page.Scope{}, arguments, &items)
+		if err == nil && in.Action == "remove" && items["removed"] == 0.0 {
+			err = fault.New(fault.NotFound, "%sStorage has no such key; get lists those that it has", in.Area)
+		}
+		if err != nil || in.Action != "get" {
 			return Result{Did: "changed " + in.Area + "Storage"}, err
 		}
 		limit := map[bool]int{true: 300, false: page.PageChars}[in.Key == ""]

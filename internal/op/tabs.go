@@ -26,7 +26,9 @@ func (c *Call) navigate(ctx context.Context, where string, inNew bool) (result R
 	}
 	var tab *hub.Tab
 	if !inNew {
-		tab, err = s.Existing(ctx)
+		if tab, err = s.Existing(ctx); strings.Contains(where, ":") && tab.Escape(ctx, err) {
+			tab, err = s.Existing(ctx)
+		}
 	}
 	switch {
 	case err != nil:
@@ -123,10 +125,10 @@ var _ = define(Op{
 			}
 		case "lock":
 			if _, err = s.Select(ctx, in.Tab); err == nil {
-				s.Lock(true)
+				err = s.Lock(true)
 			}
 		case "unlock":
-			s.Lock(false)
+			err = s.Lock(false)
 		}
 		if err == nil {
 			result.Tabs, err = s.Reachable(ctx)

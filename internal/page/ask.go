@@ -146,7 +146,7 @@ type Rect struct {
 
 // Item is an element in a list.
 type Item struct {
-	Target     Target `json:"-"` // a ref
+	Target     Target `json:"-"`     // a ref
 	ID         int    `json:"entry"` // the page script's
 	Selector   string `json:"selector"`
 	Tag        string `json:"tag"`

@@ -151,6 +151,9 @@ func (d *drag) drop(ctx context.Context, main *document, to Target) error {
 		}
 		return d.documents[0].call(ctx, "frame", nil, nil)
 	})
+	if d.data == nil && locked(d.Tab, func() bool { return d.dragData != nil }) {
+		cdp.Start(d.session(), input.CancelDragging, proto.Empty{}) // one that the page began too late would hold the pointer
+	}
 	if d.data != nil && !v.Dropped && !v.unseen && (err == nil || fault.Is(err, fault.NotAccepted)) {
 		return fault.New(fault.NotAccepted, "%s did not take the drop; take a snapshot to see where things stand", to)
 	}

@@ -181,7 +181,9 @@ func (t *Tab) Go(ctx context.Context, where string) (failure string, err error) 
 func (t *Tab) Arrive(ctx context.Context) (err error) {
 	t.Aside(func() {
 		err = t.work(ctx, func(ctx context.Context) error {
-			if err := t.awaitCommit(ctx, navigateLimit); err != nil {
+			if err := t.awaitCommit(ctx, navigateLimit); fault.Is(err, fault.Timeout) {
+				return t.awaitCommit(context.WithoutCancel(ctx), 0) // which names the server
+			} else if err != nil {
 				return err
 			}
 			now := locked(t, func() load { return t.load })

@@ -77,7 +77,9 @@ func (a *action) outward(ctx context.Context, s *spot) error {
 
 func (a *action) mouse(kind input.DispatchMouseEventType, at point, p input.DispatchMouseEventParams) cdp.Pending[proto.Empty] {
 	p.Type, p.X, p.Y = kind, at.X, at.Y
-	a.pointer = at
+	if a.pointer = at; a.trace != nil && kind == "mousePressed" {
+		a.trace.Pressed = at
+	}
 	return dispatch(a.Tab, input.DispatchMouseEvent, p)
 }
 

@@ -33,8 +33,12 @@ func (t *Tab) Send(ctx context.Context, method string, params any) (result jsont
 		if err = t.work(ctx, send); fault.Is(err, fault.DialogOpen) && !open && strings.HasPrefix(method, "Input.") {
 			return jsontext.Value("{}"), fault.From(err).Message, nil // the input has opened it
 		}
-	} else if err = send(ctx); errors.Is(err, cdp.ErrDetached) {
-		err = t.closedError()
+	} else {
+		alive, stop := t.until(ctx, func() bool { return t.ended != nil })
+		defer stop()
+		if err = t.whyDetached(send(alive)); errors.Is(err, errOvertaken) {
+			err = locked(t, func() error { return t.ended })
+		}
 	}
 	if refused, ok := errors.AsType[*cdp.Error](err); ok {
 		err = fault.New(fault.BadRequest, "Chrome refused %s: %s", Plain(method, 100), Plain(strings.TrimSpace(refused.Message+" "+refused.Data), 300))

@@ -16,8 +16,8 @@ import (
 
 // Header is one of a request.
 type Header struct {
-	Name  string `arg:"name,required"`
-	Value string `arg:"value"`
+	Name  string `json:"name" arg:"name,required"`
+	Value string `json:"value" arg:"value"`
 }
 
 // Request is what a navigation is to be made, on its way out: CDP navigates only by GET, and only to show a page.

@@ -23,6 +23,7 @@ const (
 
 // info is a document's answer to a survey.
 type info struct {
+	Sizeless bool `json:"sizeless"`
 	Born     float64  `json:"born"` // tells one document of a frame from the next
 	Names    []string `json:"secretNames"`
 	URL      string   `json:"url"`
@@ -46,6 +47,12 @@ func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 		step, stop := t.until(ctx, t.navigating)
 		if main, err = t.document(step, t.mainFrame(), nil); err == nil {
 			err = main.survey(step)
+		}
+		// A tab that was discarded, or restored and never shown, has no size until the person turns to it.
+		if err == nil && main.info.Sizeless {
+			if _, err = giveSize(t.session()).Wait(step); err == nil {
+				err = main.survey(step)
+			}
 		}
 		stop()
 		if !errors.Is(err, errGone) && !errors.Is(err, errOvertaken) {

@@ -3,6 +3,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -30,6 +31,8 @@ type Options struct {
 	Headless bool
 	// Borrowed says that someone else has opened the page, and decides on its size.
 	Borrowed bool
+	// NoPaths says that the browser cannot be given this machine's files by their paths.
+	NoPaths bool
 	// Open is asked for a background tab, and Dialog is told that one opened. Neither may wait.
 	Open   func(Opening)
 	Dialog func()
@@ -43,6 +46,7 @@ type Tab struct {
 	*Viewer
 	turn         chan struct{}
 	link         atomic.Pointer[cdp.Session]
+	top          atomic.Pointer[proto.FrameID]
 	log          atomic.Pointer[observe.Log]
 	prepared     cdp.Pending[proto.Empty]
 	seen         *sight           // what the viewer last looked at
@@ -67,6 +71,7 @@ type Tab struct {
 	rewrite    *Request        // what the next navigation's request is to be made
 	dragData   *input.DragData // of the HTML5 drag that the page has started
 	ended      error           // why no call can work
+	cutOff     error           // why it rests, if that was not asked for
 	crashTold  bool            // so the next call starts afresh
 	interrupts map[*context.CancelCauseFunc]bool
 	load       load
@@ -79,14 +84,19 @@ type Tab struct {
 
 // New returns a tab that rests until Attach.
 func New(options Options) *Tab {
-	return &Tab{
+	t := &Tab{
 		Options: options, turn: make(chan struct{}, 1), changed: make(chan struct{}), seenBy: map[*Refs]*sight{},
 		frames: map[proto.FrameID]*cdp.Session{}, numbers: map[proto.FrameID]int{},
 		documents: map[proto.FrameID]*document{}, dormant: map[proto.FrameID]*document{},
 		interrupts: map[*context.CancelCauseFunc]bool{},
 		activity:   activity{awaited: map[string]*awaited{}, polled: map[string]int{}},
 	}
+	t.SetMainFrame(proto.FrameID(t.Target))
+	return t
 }
+
+// SetMainFrame is for a page that Chrome has discarded and made anew, whose frame no longer has the target's id.
+func (t *Tab) SetMainFrame(id proto.FrameID) { t.top.Store(&id) }
 
 // Attach takes charge of the page behind s, and lets it run if it waits for a debugger. It does not wait.
 func (t *Tab) Attach(s *cdp.Session, record bool) {
@@ -94,12 +104,16 @@ func (t *Tab) Attach(s *cdp.Session, record bool) {
 	if record {
 		t.openLog()
 	}
-	t.update(func() { t.awake, t.recording.on = true, record })
+	t.update(func() { t.awake, t.cutOff, t.recording.on = true, nil, record })
 	if t.Headless && !t.Borrowed {
-		cdp.Start(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 1280, Height: 720, DeviceScaleFactor: 1})
+		giveSize(s)
 	}
 	t.prepared = t.prepare(s)
 	keepDrawing(s)
+}
+
+func giveSize(s *cdp.Session) cdp.Pending[proto.Empty] {
+	return cdp.Start(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 1280, Height: 720, DeviceScaleFactor: 1})
 }
 
 func (t *Tab) session() *cdp.Session { return t.link.Load() }
@@ -140,7 +154,7 @@ func (t *Tab) prepare(s *cdp.Session) cdp.Pending[proto.Empty] {
 	// Running first puts the script's listeners ahead of the page's.
 	cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: script(), WorldName: world})
 	if !t.Headless {
-		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper, RunImmediately: new(t.Borrowed)})
+		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper, RunImmediately: new(true)})
 	}
 	t.update(func() { t.recordInputs(s) })
 	cdp.Start(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)})
@@ -156,7 +170,7 @@ func (t *Tab) AwaitReady(ctx context.Context) error {
 	})
 }
 
-func (t *Tab) mainFrame() proto.FrameID { return proto.FrameID(t.Target) }
+func (t *Tab) mainFrame() proto.FrameID { return *t.top.Load() }
 
 // update changes the tab's state and wakes whoever waits on it.
 func (t *Tab) update(change func()) {
@@ -227,12 +241,18 @@ func (t *Tab) work(ctx context.Context, run func(context.Context) error) error {
 		err = run(ctx)
 	}
 	if fault.Is(err, fault.BrowserLost) {
-		t.update(func() { t.crashTold = true })
+		t.update(func() { t.crashTold = t.cutOff == nil })
 	}
-	if errors.Is(err, cdp.ErrDetached) {
-		return t.closedError()
+	return t.whyDetached(err)
+}
+
+// whyDetached words the error of a call whose session has ended. The news of the cause comes just after it.
+func (t *Tab) whyDetached(err error) error {
+	if !errors.Is(err, cdp.ErrDetached) {
+		return err
 	}
-	return err
+	_, _ = t.await(context.Background(), timeIn(100*time.Millisecond), func() bool { return t.ended != nil || !t.awake })
+	return cmp.Or(locked(t, func() error { return t.cutOff }), t.closedError())
 }
 
 // stop needs t.mu.

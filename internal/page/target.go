@@ -113,6 +113,23 @@ func (t *Tab) locate(ctx context.Context, main *document, target Target) (*docum
 	return d, which, err
 }
 
+// InEachFrame turns a selector into one target for each frame in which it matches. Anything else stays as it is.
+func (t *Tab) InEachFrame(ctx context.Context, target Target) (each []Target, err error) {
+	var answers []Answer
+	if target.selector != "" && !strings.Contains(target.selector, ">>>") {
+		answers, err = t.Ask(ctx, "count", Scope{ShownFrames: true}, args{"selector": target.selector})
+	}
+	for _, a := range answers {
+		if string(a.Result) != "0" {
+			each = append(each, First(target.selector, a.Frame))
+		}
+	}
+	if each == nil {
+		return []Target{target}, err
+	}
+	return each, nil
+}
+
 // InFrame is At for a point of a numbered frame's viewport.
 func (t *Tab) InFrame(ctx context.Context, frame int, x, y float64) (Target, error) {
 	at := []box{{X: x, Y: y}}

@@ -93,11 +93,15 @@ func (t *Tab) Upload(ctx context.Context, target Target, paths []string) (string
 		for _, d := range a.documents {
 			d.start("expectLateWork", nil)
 		}
-		_, err = cdp.Do(ctx, c.session, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: paths, BackendNodeID: c.node})
+		if t.NoPaths {
+			err = c.sendFiles(ctx, paths)
+		} else {
+			_, err = cdp.Do(ctx, c.session, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: paths, BackendNodeID: c.node})
+		}
 		if _, refused := errors.AsType[*cdp.Error](err); refused {
 			return fault.New(fault.NotAccepted, "the file input is gone; open the chooser again")
 		}
-		if a.delivered = true; err != nil {
+		if a.delivered = err == nil || !t.NoPaths; err != nil {
 			return err
 		}
 		return a.settle(ctx, true)

@@ -5,6 +5,10 @@ import (
 	"maps"
 
 	proto "github.com/chromedp/cdproto/cdp"
+	cdppage "github.com/chromedp/cdproto/page"
+
+	"tabmux/internal/cdp"
+	"tabmux/internal/fault"
 )
 
 // Viewer is who uses a tab. Several may, one at a time.
@@ -17,6 +21,7 @@ type Viewer struct {
 // Trace is what an action did, for programs.
 type Trace struct {
 	Events   []any // as they were sent
+	Pressed  any   // where a button went down
 	Pointer  any   // where they left it
 	Frame    int
 	Document string
@@ -90,17 +95,49 @@ func (t *Tab) Awake() bool { return locked(t, func() bool { return t.awake }) }
 // a dialog would be lost.
 func (t *Tab) Rest() (rests bool) {
 	t.update(func() {
-		if rests = t.dialog == nil; !rests || !t.awake {
-			return
+		if rests = t.dialog == nil; rests && t.awake {
+			t.session().Detach()
+			t.rest()
 		}
-		t.session().Handle(nil)
-		t.session().Detach()
-		maps.Copy(t.dormant, t.documents)
-		clear(t.documents)
-		clear(t.frames)
-		t.awake, t.chooser, t.load, t.recording = false, nil, load{commits: t.load.commits, parsed: true, loaded: true}, recording{}
 	})
 	return rests
+}
+
+// Revive reloads a page that has crashed, and reports whether it had. The tab is then to rest, as Chrome does not
+// always send the old session its events again. Any goroutine may call it.
+func (t *Tab) Revive(ctx context.Context) bool {
+	if !t.Crashed() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, commitLimit)
+	defer cancel()
+	_, _ = cdp.Do(ctx, t.session(), cdppage.Reload, cdppage.ReloadParams{}) // what follows finds out how that went
+	t.update(func() { t.ended, t.crashTold = nil, false })
+	return true
+}
+
+// Crashed reports whether its page has. Any goroutine may call it.
+func (t *Tab) Crashed() bool {
+	return fault.Is(locked(t, func() error { return t.ended }), fault.BrowserLost)
+}
+
+// CutOff tells the tab that it has been detached, though its page is still there. Any goroutine may call it.
+func (t *Tab) CutOff(cause error) {
+	t.update(func() {
+		t.cutOff = cause
+		t.stop(cause)
+		t.dropDialog()
+		t.rest()
+	})
+}
+
+// rest needs t.mu.
+func (t *Tab) rest() {
+	t.session().Handle(nil)
+	maps.Copy(t.dormant, t.documents)
+	clear(t.documents)
+	clear(t.frames)
+	t.awake, t.chooser, t.load, t.recording = false, nil, load{commits: t.load.commits, parsed: true, loaded: true}, recording{}
 }
 
 // recognise returns the document from before a rest in place of the new one, if they are of the same page.

@@ -74,9 +74,13 @@ const configVersion = 1
 
 // Config is what the person has decided.
 type Config struct {
-	Version        int                `json:"version"`
-	AllowedOrigins []string           `json:"allowedOrigins"`
-	Browsers       map[string]Browser `json:"browsers,omitempty"`
+	Version        int      `json:"version"`
+	AllowedOrigins []string `json:"allowedOrigins"`
+	// DefaultBrowser is the one that sessions get when they name none.
+	DefaultBrowser string `json:"defaultBrowser,omitempty"`
+	// Hosts are the user-data folders in which the extension's host is registered.
+	Hosts    []string           `json:"hosts,omitempty"`
+	Browsers map[string]Browser `json:"browsers,omitempty"`
 }
 
 // Browser is what is remembered of a named browser.
@@ -86,11 +90,25 @@ type Browser struct {
 	ChromePath  string `json:"chromePath,omitempty"`
 	UserDataDir string `json:"userDataDir,omitempty"`
 	CopiedFrom  string `json:"copiedFrom,omitempty"`
+	Extension   string `json:"extension,omitempty"` // the id of the profile that comes through the extension
+	Remote      string `json:"remote,omitempty"`    // a CDP endpoint, or auto
+	Label       string `json:"label,omitempty"`     // a second name
 	Note        string `json:"note,omitempty"`
 	Rate        string `json:"rate,omitempty"` // off, soft or hard; soft if empty
 	RateLimit   int    `json:"rateLimit,omitempty"`
 	// PrivateTo is the working folder whose private sessions may lease the browser.
 	PrivateTo string `json:"privateTo,omitempty"`
+}
+
+// Kind says how the browser is reached.
+func (b Browser) Kind() string {
+	switch {
+	case b.Extension != "":
+		return "extension"
+	case b.Remote != "":
+		return "remote"
+	}
+	return "launched"
 }
 
 // Config reads the configuration. A missing file is an empty one.

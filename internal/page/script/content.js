@@ -170,7 +170,9 @@ export const contents = {
   storage({ area, key, clear, remove, items }) {
     const store = storageArea(area);
     if (clear) store.clear();
+    const before = store.length;
     for (const name of remove ?? []) store.removeItem(name);
+    const removed = before - store.length;
     for (const [name, value] of Object.entries(items ?? {})) {
       try {
         store.setItem(name, typeof value === "string" ? value : JSON.stringify(value));
@@ -181,7 +183,7 @@ export const contents = {
         );
       }
     }
-    if (clear || remove || items) return { ok: true };
+    if (clear || remove || items) return { ok: true, removed };
     const names = key ? [key] : Array.from({ length: store.length }, (_, i) => store.key(i) ?? "");
     return Object.fromEntries(names.map((name) => [name, Storage.prototype.getItem.call(store, name)]));
   },

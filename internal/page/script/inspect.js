@@ -181,6 +181,7 @@ export const inspecting = {
         throw new Refusal("bad_request", `was not highlighted: ${name} must be a CSS colour, such as #ff3b30`);
       }
     }
+    if (!el.checkVisibility()) throw new Refusal("not_visible", "is hidden, so there is nothing to draw a box around");
     if (!inViewport(el)) bringIntoView(el);
     const { x, y, width, height } = el.getBoundingClientRect();
     const box = Object.assign(document.createElement("tabmux-highlight"), { popover: "manual", inert: true });

@@ -84,6 +84,7 @@ const calls = {
     const secret = secretFields(0).find(isShown);
     return {
       born: performance.timeOrigin,
+      sizeless: !innerWidth,
       secretNames: secretFields(0).flatMap((field) => [field.name, field.id].filter(Boolean)),
       url: redact(location.href),
       title: redact(document.title),

@@ -3,15 +3,15 @@
 import { focused, forgetMemos, isEditor, shadowOf } from "./dom.js";
 import { textOf } from "./inspect.js";
 import { hitBy, tell } from "./landing.js";
-import { redact, secretKind } from "./secrets.js";
+import { isNamedSecret, redact, secretKind } from "./secrets.js";
 import { selectorOf } from "./selectors.js";
 
 const RECORDED = "pointerdown pointerup mousedown mouseup click dblclick wheel scroll keydown keyup input";
 
 /** Whether keys go to a secret field, or into a closed shadow root, where there may be one. @param {Element} el */
 function mayBeSecret(el) {
-  if (el.matches("input,textarea")) return !!secretKind(el);
-  if (el === document.body || el === document.documentElement || isEditor(el) || shadowOf(el)) return false;
+  if (el.matches("input,textarea") || isEditor(el)) return !!secretKind(el) || isNamedSecret(el);
+  if (el === document.body || el === document.documentElement || shadowOf(el)) return false;
   return el.localName.includes("-") || (!el.hasAttribute("tabindex") && /** @type {HTMLElement} */ (el).tabIndex < 0);
 }
 
@@ -31,7 +31,10 @@ function recordInput(event) {
     selector: selectorOf(el),
     retargetSelector: event.target instanceof Element ? selectorOf(event.target) : undefined,
     tag: el.tagName,
-    text: el === document.body || el === document.documentElement || scroller ? "" : textOf(el, 120),
+    text:
+      scroller || el.matches("html,body,:read-write:not(input,textarea),:has([contenteditable])")
+        ? ""
+        : textOf(el, 120),
     x: clientX,
     y: clientY,
     button,

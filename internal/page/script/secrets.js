@@ -57,6 +57,17 @@ export function secretKind(el) {
   return masked || known.has(el.value) ? "a password" : "";
 }
 
+/** Whether a box for longer text is called like a secret field. That does not close its page.
+ * @param {Element} el */
+export const isNamedSecret = (el) =>
+  [
+    el.getAttribute("name"),
+    el.id,
+    el.ariaLabel,
+    el.getAttribute("placeholder"),
+    ...labelsOf(el).map((l) => l.textContent),
+  ].some((clue) => clue && KINDS.some(([, , word]) => word.test(wordsOf(clue))));
+
 /** The last field of which the daemon was told. @type {Element | undefined} */
 let lastFilled;
 

@@ -40,6 +40,7 @@ type scope struct {
 	worker  bool // a service worker or a shared worker
 	shared  bool // others depend on its target
 	context proto.BrowserContextID
+	target  target.ID
 }
 
 // client is one WebSocket. It has a browser-level session of its own in Chrome, so nothing needs replaying.

@@ -67,6 +67,10 @@ func (c *client) command(data []byte) {
 		cmd.answer(nil, &cdp.Error{Code: codeNoSession, Message: "Session with given id not found."})
 		return
 	}
+	if err := c.access.Paused(); err != nil {
+		cmd.answer(nil, err)
+		return
+	}
 	check := ruleFor(cmd.Method, cmd.to)
 	if check == nil {
 		cmd.forward()

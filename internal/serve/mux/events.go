@@ -82,6 +82,21 @@ func (c *client) notice(from *scope, m cdp.Message) {
 	}
 }
 
+// Withdraw implements hub.Client. To the client, the page has closed.
+func (c *client) Withdraw(page target.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.seen, page)
+	for _, s := range c.scopes {
+		if outer := c.scopes[s.parent]; s.target == page {
+			if s.Detach(); outer != nil && outer.tab {
+				delete(c.seen, outer.target)
+				outer.Detach()
+			}
+		}
+	}
+}
+
 // Reconsider implements hub.Client.
 func (c *client) Reconsider() {
 	c.mu.Lock()
@@ -164,7 +179,7 @@ func (c *client) decide(from *scope, m heldMessage) bool {
 	if attached {
 		c.scopes[e.Session] = &scope{
 			Session: child, parent: m.Session, browser: e.Info.Type == "browser", tab: e.Info.Type == "tab",
-			shared: relation == hub.Shared, worker: strings.HasSuffix(e.Info.Type, "_worker"), context: e.Info.BrowserContextID,
+			shared: relation == hub.Shared, worker: strings.HasSuffix(e.Info.Type, "_worker"), context: e.Info.BrowserContextID, target: e.Info.TargetID,
 		}
 	}
 	c.pass(m.Message)

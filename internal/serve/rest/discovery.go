@@ -46,7 +46,8 @@ func (r *route) curl() string {
 
 func (q *request) profile() fields {
 	config, _ := q.Hub.Config(q.Browser) // every request has found the browser once
-	return fields{"port": q.Port, "profileName": q.Browser, "profileNote": config.Note, "displayName": q.Browser}
+	name := cmp.Or(config.Label, q.Browser)
+	return fields{"port": q.Port, "profileName": name, "profileNote": config.Note, "displayName": name}
 }
 
 func (q *request) help(full bool) (fields, error) {
@@ -80,7 +81,7 @@ func (q *request) health(_ none) (fields, error) {
 	out := fields{
 		"version": q.Version, "uptime": int(time.Since(started).Seconds()), "kind": kind, "running": running, "endpoints": Endpoints(),
 		// Scripts wait for this before their first call, and a launched browser starts when it is called.
-		"extensionConnected": running || kind == "launched",
+		"extensionConnected": running || kind != "extension",
 		"configuredPort":     cmp.Or(config.Port, q.Port), "currentPort": q.Port, "listening": true, "lastListenError": nil,
 	}
 	if q.PortError != "" {

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,18 +28,27 @@ func (q *request) onPage(run func(*hub.Tab) (fields, error)) (fields, error) {
 	})
 }
 
-// act runs an action, whose result says how it failed, as the reply does.
-func (q *request) act(run func(*hub.Tab, *page.Trace) (fields, error)) (fields, error) {
-	return q.onPage(func(t *hub.Tab) (fields, error) {
-		trace := t.StartTrace()
-		result, err := run(t, trace)
-		if result == nil {
-			result = fields{}
+// act runs an action, whose result says how it failed, as the reply does. With allFrames, it runs in each frame
+// where a selector matches.
+func (q *request) act(target page.Target, run func(*hub.Tab, page.Target, *page.Trace) (fields, error)) (fields, error) {
+	return q.onPage(func(t *hub.Tab) (_ fields, failure error) {
+		targets := []page.Target{target}
+		if q.AllFrames {
+			if targets, failure = t.InEachFrame(q.ctx, target); failure != nil {
+				return nil, failure
+			}
 		}
-		if result["ok"] = err == nil; err != nil {
-			result["error"] = fault.From(err).Error()
+		var results []fields
+		for _, target := range targets {
+			trace, result := t.StartTrace(), fields{}
+			more, err := run(t, target, trace)
+			maps.Copy(result, more)
+			if result["ok"], failure = err == nil, cmp.Or(failure, err); err != nil {
+				result["error"] = forScripts.Replace(fault.From(err).Error())
+			}
+			results = append(results, fields{"frameId": trace.Frame, "documentId": trace.Document, "result": result})
 		}
-		return fields{"results": []fields{{"frameId": trace.Frame, "documentId": trace.Document, "result": result}}}, err
+		return fields{"results": results}, failure
 	})
 }
 
@@ -92,7 +102,7 @@ var _ = define(route{
 	if err != nil {
 		return nil, err
 	}
-	return q.act(func(t *hub.Tab, hit *page.Trace) (fields, error) {
+	return q.act(target, func(t *hub.Tab, target page.Target, hit *page.Trace) (fields, error) {
 		if _, err := t.Click(q.ctx, target, page.Click{Button: in.Button, Count: map[bool]int{true: 2}[in.Double]}); err != nil {
 			return nil, err
 		}
@@ -105,7 +115,7 @@ var _ = define(route{
 	Summary: "Give a field, select, checkbox or radio button a value.",
 }, func(q *request, in struct {
 	Selector string `arg:"selector,required"`
-	Value    op.Any `arg:"value" doc:"text; true or false for a checkbox; a list for a multiple select"`
+	Value    op.Any `arg:"value,required" doc:"text; true or false for a checkbox; a list for a multiple select"`
 },
 ) (fields, error) {
 	target, err := selected(in.Selector, 0)
@@ -116,12 +126,12 @@ var _ = define(route{
 		List []string `arg:"value"`
 	}
 	var text string
-	if cdp.Decode(in.Value, &text) == nil || in.Value == nil {
+	if cdp.Decode(in.Value, &text) == nil {
 		values.List = []string{text}
 	} else if err := op.DecodeFields("POST /fill", map[string]jsontext.Value{"value": jsontext.Value(in.Value)}, &values); err != nil {
 		return nil, err
 	}
-	return q.act(func(t *hub.Tab, _ *page.Trace) (fields, error) {
+	return q.act(target, func(t *hub.Tab, target page.Target, _ *page.Trace) (fields, error) {
 		value, err := t.Fill(q.ctx, target, values.List)
 		return fields{"selector": in.Selector, "value": value}, err
 	})
@@ -157,8 +167,7 @@ var _ = define(route{
 	if err != nil || in.Text == "" && presses == nil {
 		return nil, cmp.Or(err, fault.New(fault.BadRequest, "POST /key needs text, keys or both"))
 	}
-	return q.act(func(t *hub.Tab, hit *page.Trace) (_ fields, err error) {
-		target := page.First(in.Selector, 0)
+	return q.act(page.First(in.Selector, 0), func(t *hub.Tab, target page.Target, hit *page.Trace) (_ fields, err error) {
 		if in.Text != "" {
 			_, err = t.Type(q.ctx, cmp.Or(target, page.Focused), page.Typing{Text: in.Text, Append: true, Strict: true})
 			target = page.Target{}
@@ -229,7 +238,7 @@ var _ = define(route{
 		q.limit.Reset(30*time.Second + limit)
 	}
 	start := time.Now()
-	return q.act(func(t *hub.Tab, _ *page.Trace) (fields, error) {
+	return q.act(page.Target{}, func(t *hub.Tab, _ page.Target, _ *page.Trace) (fields, error) {
 		err := t.Wait(q.ctx, condition, limit)
 		return fields{"elapsedMs": time.Since(start).Milliseconds()}, err
 	})

@@ -120,12 +120,13 @@ type request struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	limit    *time.Timer
+	wording  *strings.Replacer
 	answered bool // by the route itself
 }
 
 // Serve answers a request whose path, without the prefix, is given.
 func (a *API) Serve(w http.ResponseWriter, r *http.Request, path string, door Door) {
-	door.Browser = cmp.Or(door.Browser, a.Hub.Default())
+	door.Browser = cmp.Or(door.Browser, hub.DefaultBrowser)
 	q := &request{API: a, Door: door, w: w, r: r, ctx: r.Context()}
 	path, id := strings.ToLower("/"+strings.Trim(path, "/")), ""
 	if parts := strings.Split(path, "/"); len(parts) == 4 && parts[1] == "tabs" {
@@ -182,6 +183,7 @@ func (q *request) serve(r *route, id string) (fields, error) {
 		}
 		return r.run(q, given)
 	}
+	q.wording = forScripts
 	ctx, cancel := context.WithCancelCause(q.ctx)
 	defer cancel(nil)
 	q.ctx, q.limit = ctx, time.AfterFunc(time.Duration(*cmp.Or(q.TimeoutMs, new(30_000)))*time.Millisecond, func() {
@@ -206,6 +208,19 @@ func (q *request) takeCommon(r *route, given map[string]jsontext.Value) error {
 	return op.DecodeFields(r.Endpoint, taken, &q.common)
 }
 
+// The engine's errors name the agents' tools. These name the caller's instead.
+var (
+	forScripts = strings.NewReplacer(
+		"browser_handle_dialog", "POST /dialog", "browser_tabs lists", "GET /tabs lists", "take a snapshot and use a ref", "POST /interactive lists selectors",
+		"navigate to start afresh in a new tab", "POST /reload or /goto revives it", "use browser_select_option", "use POST /fill", "; browser_find looks for text", "",
+		"is neither a ref like e12 nor", "is not", "answer it with browser_file_upload", "DOM.setFileInputFiles over /cdp gives files",
+	)
+	forSpecter = strings.NewReplacer(
+		"browser_tabs lists those it has, as t1, t2", "tab_list has them", "take a snapshot and use a ref", "tab_snapshot lists selectors",
+		"; browser_find looks for text", "", "is neither a ref like e12 nor", "is not",
+	)
+)
+
 func (q *request) reply(out fields, err error) {
 	if errors.Is(err, cdp.ErrClosed) {
 		err = fault.New(fault.BrowserLost, "the browser ended during the call, so its outcome is unknown; the next call starts it again")
@@ -214,6 +229,9 @@ func (q *request) reply(out fields, err error) {
 	if out["ok"] = err == nil; err != nil {
 		e := fault.From(err)
 		status, out["code"], out["error"] = e.Status(), e.Code, e.Error()
+		if q.wording != nil {
+			out["error"] = q.wording.Replace(e.Error())
+		}
 		if errors.Is(err, errOverloaded) {
 			status = http.StatusServiceUnavailable
 		}
@@ -281,8 +299,9 @@ func (q *request) visitTab(t *hub.Tab, run func(*hub.Tab) (fields, error)) (out 
 	if out == nil {
 		out = fields{}
 	}
-	if news := t.News(); news != nil {
-		out["notes"] = news
+	news := t.News()
+	for i := range news {
+		news[i], out["notes"] = forScripts.Replace(news[i]), news
 	}
 	out["tabId"] = t.Number
 	return out, err

@@ -24,7 +24,7 @@ var _ = define(route{Endpoint: "GET /tabs", Reach: browser, Summary: "List every
 
 func (q *request) described(t *hub.Tab, failure string) (fields, error) {
 	d, err := t.Describe(q.ctx)
-	if d.Error = failure; err != nil {
+	if d.Error = cmp.Or(failure, d.Error); err != nil {
 		return nil, err
 	}
 	return fields{"tabId": t.Number, "tab": d}, nil
@@ -62,13 +62,21 @@ func address(typed string) (string, error) {
 }
 
 func (q *request) goTo(t *hub.Tab, where string) (fields, error) {
-	return q.visitTab(t, func(t *hub.Tab) (fields, error) {
+	run := func(t *hub.Tab) (fields, error) {
 		failure, err := t.Go(q.ctx, where)
 		if err != nil {
 			return nil, err
 		}
 		return q.described(t, failure)
-	})
+	}
+	if t.Revive(q.ctx) && strings.HasPrefix(where, "reload") {
+		return q.visitTab(t, func(t *hub.Tab) (fields, error) { return q.described(t, "") })
+	}
+	out, err := q.visitTab(t, run)
+	if strings.Contains(where, ":") && t.Escape(q.ctx, err) {
+		return q.visitTab(t, run)
+	}
+	return out, err
 }
 
 func warned(out fields, warning *hub.RateWarning) fields {

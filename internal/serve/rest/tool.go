@@ -56,7 +56,7 @@ func (q *request) caller() (op.Caller, error) {
 		return op.Caller{}, fault.New(fault.BadRequest, "X-Tabmux-Session is over 200 bytes; give a short name")
 	}
 	caller := q.Caller(q.Browser, name)
-	caller.Tools = op.Sets
+	caller.AllSets = true
 	return caller, nil
 }
 
@@ -96,6 +96,7 @@ func runTool(q *request, in struct {
 	if theirs == nil {
 		return outcome(call.Run(q.ctx, in.Tool, in.Args, 0), nil)
 	}
+	q.wording = forSpecter
 	run, err := theirs.prepare(call, in.Args)
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func runTool(q *request, in struct {
 	ctx, cancel := context.WithTimeoutCause(q.ctx, toolLimit, fault.New(fault.Timeout, "%s did not finish within %s, and what it had sent to the page stays done", theirs.Name, toolLimit))
 	defer cancel()
 	out := fields{}
-	result := call.Do(ctx, func(ctx context.Context) (op.Result, error) {
+	result := call.Do(ctx, theirs.Name, func(ctx context.Context) (op.Result, error) {
 		more, err := run(ctx)
 		maps.Copy(out, more)
 		return op.Result{}, err

@@ -37,7 +37,7 @@ func (w words) only(ctx context.Context, t *hub.Tab, f inFrame) (page.Target, er
 	case err != nil:
 		return page.Target{}, err
 	case count == 0:
-		return page.Target{}, fault.New(fault.NotFound, "no control matches; tab_find or tab_snapshot shows what there is")
+		return page.Target{}, fault.New(fault.NotFound, "no control matches; tab_find or tab_snapshot shows what there is, and frameId looks in a frame")
 	case count > 1:
 		return page.Target{}, fault.New(fault.BadRequest, "%d controls match, so none was clicked; give more words, or a selector from tab_find", count)
 	}
@@ -148,18 +148,18 @@ var _ = defineTool(tool{Name: "tab_scroll_into_view", Batch: true, Summary: "Bri
 		return onTarget(c, true, func(ctx context.Context, t *hub.Tab) (fields, error) { return scroll(ctx, c, t, in, "", 0) }), nil
 	})
 
-var _ = defineTool(tool{Name: "scroll", Batch: true, Summary: "Scroll the page or an element. An element without a direction is brought into view.", Reply: "scrollX, scrollY, did"},
+var _ = defineTool(tool{Name: "scroll", Batch: true, Summary: "Scroll the page or an element. An element alone is brought into view.", Reply: "scrollX, scrollY, did"},
 	func(c *op.Call, in struct {
 		element
 		Direction string  `arg:"direction" enum:"down up left right"`
-		Amount    float64 `arg:"amount" default:"400" range:"1 10000000"`
+		Amount    float64 `arg:"amount" range:"1 10000000" doc:"400, unless it is given"`
 	},
 	) (job, error) {
-		if !in.given() {
+		if !in.given() || in.Amount != 0 {
 			in.Direction = cmp.Or(in.Direction, "down")
 		}
 		return onTarget(c, true, func(ctx context.Context, t *hub.Tab) (fields, error) {
-			return scroll(ctx, c, t, in.element, in.Direction, in.Amount)
+			return scroll(ctx, c, t, in.element, in.Direction, cmp.Or(in.Amount, 400))
 		}), nil
 	})
 
@@ -194,6 +194,6 @@ var _ = defineTool(tool{Name: "drag", Batch: true, Summary: "Drag from an elemen
 			if err != nil {
 				return nil, err
 			}
-			return fields{"from": point{trace.X, trace.Y}, "to": trace.Pointer}, nil
+			return fields{"from": trace.Pressed, "to": trace.Pointer}, nil
 		}), nil
 	})

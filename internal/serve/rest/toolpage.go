@@ -165,14 +165,14 @@ type bySelector struct {
 	inFrame
 }
 
-func (s bySelector) query(ctx context.Context, t *hub.Tab) ([]page.Item, int, error) {
-	return t.List(ctx, "query", page.Scope{Selector: s.Selector, Frame: s.FrameID, ShownFrames: s.FrameID == 0}, fields{"limit": 20})
+func (s bySelector) query(ctx context.Context, t *hub.Tab, everywhere bool) ([]page.Item, int, error) {
+	return t.List(ctx, "query", page.Scope{Selector: s.Selector, Frame: s.FrameID, ShownFrames: everywhere}, fields{"limit": 20})
 }
 
 var _ = defineTool(tool{Name: "tab_query", Batch: true, Summary: "Count what a selector matches, and list the first 20.", Reply: "count, items[index, tag, text, rect, selector]"},
 	func(c *op.Call, in bySelector) (job, error) {
 		_, err := selected(in.Selector, 0)
-		return onTarget(c, false, func(ctx context.Context, t *hub.Tab) (fields, error) { return listed(in.query(ctx, t)) }), err
+		return onTarget(c, false, func(ctx context.Context, t *hub.Tab) (fields, error) { return listed(in.query(ctx, t, false)) }), err
 	})
 
 type ofPart struct {
@@ -251,7 +251,7 @@ var _ = defineTool(tool{Name: "wait_for", Batch: true, Summary: "Wait until a se
 			start, count := time.Now(), 0
 			err := t.Wait(ctx, page.Condition{Target: target, OrHidden: true}, millis(in.TimeoutMs))
 			if err == nil {
-				_, count, err = in.query(ctx, t)
+				_, count, err = in.query(ctx, t, in.FrameID == 0)
 			}
 			return fields{"found": err == nil, "count": count, "waitedMs": time.Since(start).Milliseconds()}, err
 		}), err
@@ -259,7 +259,7 @@ var _ = defineTool(tool{Name: "wait_for", Batch: true, Summary: "Wait until a se
 
 var _ = defineTool(tool{Name: "wait_for_network_idle", Batch: true, Summary: "Wait until the tab has no request open.", Reply: "waitedMs, inFlight, timedOut"},
 	func(c *op.Call, in struct {
-		inFrame
+		FrameID   int `arg:"frameId" doc:"without effect: the log is the tab's"`
 		IdleMs    int `arg:"idleMs" default:"500"`
 		TimeoutMs int `arg:"timeoutMs" default:"15000" doc:"30000 at most"`
 	},
@@ -273,9 +273,9 @@ var _ = defineTool(tool{Name: "wait_for_network_idle", Batch: true, Summary: "Wa
 
 var _ = defineTool(tool{Name: "console_logs", Batch: true, Summary: "Read the last 100 messages of the console.", Reply: "count, logs[type, timestamp, text], dropped"},
 	func(c *op.Call, in struct {
-		inFrame
-		Types []string `arg:"types" doc:"log, info, warn, error, debug"`
-		Clear bool     `arg:"clear"`
+		FrameID int      `arg:"frameId" doc:"without effect: the log is the tab's"`
+		Types   []string `arg:"types" doc:"log, info, warn, error, debug"`
+		Clear   bool     `arg:"clear"`
 	},
 	) (job, error) {
 		types, err := guard.ParseSet("types", strings.Join(in.Types, ","), strings.Fields("log info warn warning error debug"))
