@@ -40,22 +40,24 @@ var errUnable = errors.New("no such verb")
 type contender struct {
 	name  string
 	ours  bool
-	door  string // MCP, CLI or CDP
+	door  string // MCP, extension, CLI or CDP
 	start func(ctx context.Context, s *setup, dir string) (driver, error)
+}
+
+var ourTools = map[verb]string{
+	open:  `browser_navigate {"url":$1}`,
+	view:  `browser_snapshot {}`,
+	whole: `browser_snapshot {"scope":"page","maxChars":100000000}`,
+	click: `browser_click {"target":$1}`,
+	step:  `browser_click {"target":$1}`,
+	fill:  `browser_type {"target":$1,"text":$2}`,
+	pick:  `browser_select_option {"target":$1,"values":[$2]}`,
+	shoot: `browser_take_screenshot {}`,
 }
 
 var contenders = []contender{
 	{"tabmux", true, "MCP", func(ctx context.Context, s *setup, dir string) (driver, error) {
-		return connect(ctx, s.command(dir, s.tabmux, "mcp"), s.command(dir, s.tabmux, "shutdown"), map[verb]string{
-			open:  `browser_navigate {"url":$1}`,
-			view:  `browser_snapshot {}`,
-			whole: `browser_snapshot {"scope":"page","maxChars":100000000}`,
-			click: `browser_click {"target":$1}`,
-			step:  `browser_click {"target":$1}`,
-			fill:  `browser_type {"target":$1,"text":$2}`,
-			pick:  `browser_select_option {"target":$1,"values":[$2]}`,
-			shoot: `browser_take_screenshot {}`,
-		})
+		return connect(ctx, s.command(dir, s.tabmux, "mcp"), s.command(dir, s.tabmux, "shutdown"), ourTools)
 	}},
 	{"Playwright MCP", false, "MCP", func(ctx context.Context, s *setup, dir string) (driver, error) {
 		cmd := s.command(dir, s.peers+"/.bin/playwright-mcp", "--headless", "--executable-path", s.chrome, "--user-data-dir", dir+"/profile")
@@ -101,6 +103,7 @@ var contenders = []contender{
 			shoot: `agent_browser_screenshot {"path":"shot.png"}`,
 		})
 	}},
+	{"tabmux extension", true, "extension", startEveryday},
 	{"bare CDP", false, "CDP", startBare},
 	{"tabmux CLI", true, "CLI", func(_ context.Context, s *setup, dir string) (driver, error) {
 		return &commandLine{s, dir, s.tabmux, map[verb]string{

@@ -50,7 +50,7 @@ func cell(format string, value float64) string {
 
 // print writes a Markdown table for each door.
 func (r results) print(out io.Writer, entrants []contender) {
-	for _, doors := range []string{"MCP CDP", "CLI", "port", "HTTP"} {
+	for _, doors := range []string{"MCP CDP", "extension", "CLI", "port", "HTTP"} {
 		columns := slices.DeleteFunc(slices.Clone(entrants), func(c contender) bool { return !strings.Contains(doors, c.door) })
 		if len(columns) == 0 {
 			continue

@@ -30,7 +30,7 @@ func TestSpectersTools(t *testing.T) {
 	equal(t, found.at("count"), "1")
 	a.tool("click", "x", found.number("items.0.rect.x")+5, "y", found.number("items.0.rect.y")+5)
 	equal(t, a.tool("tab_find", "label", "name").at("items.0.selector")+a.tool("tab_find", "text", "plain").at("items.0.selector"), "#name#note")
-	equal(t, a.tool("tab_query", "selector", "button").at("count"), "6")
+	equal(t, a.tool("tab_query", "selector", "button").at("count"), "5")
 	equal(t, a.tool("type", "selector", "#name", "text", "da").at("textLength"), "2")
 	has(t, a.tool("browser_snapshot").at("text"), `value="Ada"`)
 	equal(t, a.tool("key", "key", "Ctrl+K").at("code"), "KeyK")

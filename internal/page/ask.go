@@ -90,10 +90,11 @@ func (t *Tab) inScope(ctx context.Context, scope Scope, each func(ctx context.Co
 	return answers, err
 }
 
-// Ask calls one of the page script's functions for programs, which are in inspect.js, content.js and scroll.js.
+// Ask calls one of the page script's functions for programs, which script/programs.js lists.
 func (t *Tab) Ask(ctx context.Context, name string, scope Scope, arguments map[string]any) ([]Answer, error) {
 	places := map[*document]any{}
 	return t.inScope(ctx, scope, func(ctx context.Context, d *document, target args) (result jsontext.Value, err error) {
+		d.need(programs)
 		all := args{"target": target}
 		if target == nil {
 			all = args{}
@@ -128,6 +129,7 @@ func (d *document) within(ctx context.Context, known map[*document]any) (place a
 	if place = known[d]; place == nil {
 		if place, err = d.parent.within(ctx, known); err == nil {
 			outer := place
+			d.parent.need(programs)
 			place = nil
 			err = d.parent.call(ctx, "insideFrame", args{"frame": d.owner, "within": outer}, &place)
 		}

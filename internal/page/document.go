@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,7 @@ type document struct {
 	object  runtime.RemoteObjectID
 	context runtime.ExecutionContextID
 	gone    atomic.Bool
+	parts   sync.Map // of the page script, that it has
 
 	info                     info
 	frameIDs                 map[int]proto.FrameID

@@ -9,6 +9,7 @@ import (
 
 	proto "github.com/chromedp/cdproto/cdp"
 	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
@@ -172,6 +173,8 @@ func (t *Tab) Go(ctx context.Context, where string) (failure string, err error) 
 				return t.load.commits != a.commits || !newDocument && !t.navigating() && t.activity.awaited[navigation] == nil
 			})
 		}
+		// The page tells of its commit before the browser has it in the history. Until then, calls are held back.
+		_, _ = cdp.Do(moment, t.session(), runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
 		return unlessLeft(err)
 	})
 	return failure, err

@@ -35,7 +35,7 @@ func (a *action) aim(ctx context.Context, main *document, target Target, purpose
 	if target.placed {
 		a.begin(main.tree())
 		s = spot{point: target.at, doc: main}
-		err = main.call(ctx, "at", args{"x": s.X, "y": s.Y, "traced": a.trace != nil}, &s)
+		err = main.call(ctx, "at", args{"x": s.X, "y": s.Y, "traced": main.traced()}, &s)
 		a.traceHit(s)
 		return s, err
 	}
@@ -45,7 +45,7 @@ func (a *action) aim(ctx context.Context, main *document, target Target, purpose
 	}
 	a.begin(d.chain())
 	s.doc = d
-	if err := d.call(ctx, "aim", args{"target": which, "purpose": purpose, "traced": a.trace != nil}, &s); err != nil {
+	if err := d.call(ctx, "aim", args{"target": which, "purpose": purpose, "traced": d.traced()}, &s); err != nil {
 		return s, err
 	}
 	if err := a.outward(ctx, &s); err != nil {
@@ -218,7 +218,7 @@ func (t *Tab) clickAt(ctx context.Context, x, y float64, c Click) (did string, e
 			Frame bool   `json:"frame"`
 			Hit   *Item  `json:"hit"`
 		}
-		if err := main.call(ctx, "at", args{"x": x, "y": y, "traced": t.trace != nil}, &hit); err != nil {
+		if err := main.call(ctx, "at", args{"x": x, "y": y, "traced": main.traced()}, &hit); err != nil {
 			return err
 		}
 		t.traceHit(spot{point: point{x, y}, doc: main, Hit: hit.Hit})

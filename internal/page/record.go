@@ -178,7 +178,7 @@ func (t *Tab) recordInputs(s *cdp.Session) {
 		return
 	}
 	added := cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{
-		Source: `tabmux.call("record",{on:true})`, WorldName: world,
+		Source: scripts()[programs] + `;tabmux.call("record",{on:true})`, WorldName: world,
 	})
 	go func() {
 		if r, err := added.Wait(context.Background()); err == nil {

@@ -2,8 +2,13 @@ package page
 
 import (
 	"embed"
+	"slices"
 	"strings"
 	"sync"
+
+	"github.com/chromedp/cdproto/runtime"
+
+	"tabmux/internal/cdp"
 )
 
 //go:embed script/*.js
@@ -17,43 +22,79 @@ const (
 	binding = "tabmuxTell"
 )
 
-// script is the page script as one classic script. CDP injects no modules, so each file is pasted after those
-// that it imports, into one block, where a name that is used twice is a syntax error.
-var script = sync.OnceValue(func() string {
-	var all strings.Builder
-	paste(&all, "main.js", map[string]bool{})
+// The parts of the page script that a document gets only when it needs them.
+const programs = "programs.js"
+
+var parts = []string{programs}
+
+// scripts is the page script as classic scripts, by their entry. CDP injects no modules, so each file is pasted
+// after those that it imports, into one block, where a name that is used twice is a syntax error. A part gets
+// what it imports from the main one through tabmux.shared.
+var scripts = sync.OnceValue(func() map[string]string {
+	main := &paster{pasted: map[string]bool{}}
+	main.paste("main.js")
+	all := map[string]string{}
+	var shared []string
+	for _, name := range parts {
+		part := &paster{pasted: map[string]bool{}, main: main}
+		part.paste(name)
+		names := slices.Compact(slices.Sorted(slices.Values(part.borrowed)))
+		all[name] = `"use strict";if(tabmux.lacks("` + name + `")){const {` + strings.Join(names, ",") + "}=tabmux.shared;" + part.String() + "}"
+		shared = append(shared, names...)
+	}
 	// An element with the id "tabmux" is a global too, but not an own property.
-	return `"use strict";if(!Object.hasOwn(globalThis,"tabmux")){` + all.String() + "}tabmux"
+	all["main.js"] = `"use strict";if(!Object.hasOwn(globalThis,"tabmux")){` + main.String() + "tabmux.shared={" + strings.Join(shared, ",") + "}}tabmux"
+	return all
 })
 
-// paste relies on Biome's layout: imports come first.
-// Comments are left out because every frame loads the script.
-func paste(all *strings.Builder, name string, seen map[string]bool) {
-	if seen[name] {
+func script() string { return scripts()["main.js"] }
+
+// need loads a part ahead of the calls that follow.
+func (d *document) need(part string) {
+	if _, had := d.parts.LoadOrStore(part, true); !had {
+		cdp.Start(d.session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{FunctionDeclaration: "function(){" + scripts()[part] + "}", ObjectID: d.object})
+	}
+}
+
+type paster struct {
+	strings.Builder
+	pasted   map[string]bool
+	main     *paster
+	borrowed []string // from main
+}
+
+// paste relies on Biome's layout: imports come first. Comments are left out because every frame loads the script.
+func (p *paster) paste(name string) {
+	if p.pasted[name] {
 		return
 	}
-	seen[name] = true
+	p.pasted[name] = true
 	source, err := modules.ReadFile("script/" + name)
 	if err != nil {
 		panic(err)
 	}
-	importing, commenting := false, false
+	importing, commenting := "", false
 	for line := range strings.Lines(string(source)) {
 		line = strings.TrimSpace(line)
 		switch {
-		case importing || strings.HasPrefix(line, "import {"):
-			_, imported, last := strings.Cut(line, `} from "./`)
-			if importing = !last; last {
-				paste(all, strings.TrimSuffix(imported, `";`), seen)
+		case importing != "" || strings.HasPrefix(line, "import {"):
+			importing += line
+			names, from, last := strings.Cut(strings.TrimSuffix(importing, `";`), `} from "./`)
+			if !last {
+				continue
+			}
+			if importing = ""; p.main != nil && p.main.pasted[from] {
+				p.borrowed = append(p.borrowed, strings.Fields(strings.ReplaceAll(names[len("import {"):], ",", " "))...)
+			} else {
+				p.paste(from)
 			}
 		case commenting || strings.HasPrefix(line, "/**"):
 			_, code, last := strings.Cut(line, "*/")
 			commenting = !last
-			all.WriteString(code)
-			all.WriteByte('\n')
+			p.WriteString(code + "\n")
 		case !strings.HasPrefix(line, "//"):
-			all.WriteString(strings.TrimPrefix(line, "export "))
-			all.WriteByte('\n')
+			p.WriteString(strings.TrimPrefix(line, "export "))
+			p.WriteByte('\n')
 		}
 	}
 }

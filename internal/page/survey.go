@@ -23,7 +23,7 @@ const (
 
 // info is a document's answer to a survey.
 type info struct {
-	Sizeless bool `json:"sizeless"`
+	Sizeless bool     `json:"sizeless"`
 	Born     float64  `json:"born"` // tells one document of a frame from the next
 	Names    []string `json:"secretNames"`
 	URL      string   `json:"url"`

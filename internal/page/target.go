@@ -97,6 +97,7 @@ func (t *Tab) locate(ctx context.Context, main *document, target Target) (*docum
 			Frame  int  `json:"frame"`
 			Target args `json:"target"`
 		}
+		d.need(programs)
 		if err := d.call(ctx, "descend", args{"target": which}, &inner); err != nil {
 			return nil, nil, err
 		}

@@ -41,6 +41,14 @@ func (t *Tab) StartTrace() *Trace {
 	return t.trace
 }
 
+// traced reports whether the page script is to describe what it aims at, and has it able to.
+func (d *document) traced() bool {
+	if d.tab.trace != nil {
+		d.need(programs)
+	}
+	return d.tab.trace != nil
+}
+
 // traceHit notes a spot that the page script has described.
 func (t *Tab) traceHit(s spot) {
 	if trace := t.trace; trace != nil && s.Hit != nil {

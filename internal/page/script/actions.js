@@ -14,8 +14,8 @@ import {
   setWhole,
   textField,
 } from "./fields.js";
-import { named } from "./inspect.js";
 import { arm } from "./landing.js";
+import { added } from "./parts.js";
 import { describe, entryOf } from "./refs.js";
 import { isControl } from "./roles.js";
 import { position, scrollerFor, wheelPoint } from "./scroll.js";
@@ -52,7 +52,7 @@ export const actions = {
     const at = focused();
     const blurs = !!at && at !== el && (at.matches("input,textarea,select") || isEditor(at)) && window === parent;
     const secret = edits && !!secretKind(el);
-    return { ...point, id: entry.id, kind, limited: checks, blurs, secret, hit: traced ? named(el) : undefined };
+    return { ...point, id: entry.id, kind, limited: checks, blurs, secret, hit: traced ? added.named(el) : undefined };
   },
 
   /** Gives an element the focus, for keys that are meant for it. @param {{target: Target}} options */
@@ -83,7 +83,7 @@ export const actions = {
   at({ x, y, traced }) {
     const el = elementAt({ x, y });
     const what = isFrame(el) ? "a frame" : describe(nearest(el, isControl) ?? el);
-    return { what, frame: isFrame(el), hit: traced ? named(el) : undefined };
+    return { what, frame: isFrame(el), hit: traced ? added.named(el) : undefined };
   },
 
   /** Focuses the field, and selects its content unless the text is to be appended. @param {{append: boolean}} options */

@@ -2,22 +2,19 @@
 
 import { actions } from "./actions.js";
 import { fromFrame, throughFrame } from "./aim.js";
-import { contents } from "./content.js";
 import { focused, forgetMemos, Refusal } from "./dom.js";
 import { expireExcuses } from "./excuses.js";
 import { isShown } from "./hidden.js";
 import { adoptClosed, allTagged, changes, heard, suspects } from "./index.js";
-import { frameMatrix, insideFrame, inspecting } from "./inspect.js";
 import { disarm, INPUT_EVENTS, onInput, tell } from "./landing.js";
 import { look } from "./look.js";
 import { accessibleName } from "./names.js";
+import { added } from "./parts.js";
 import { onLinkClick, onSubmit, onWindowOpen } from "./popups.js";
-import { record } from "./recorder.js";
 import { entryFor, entryOf } from "./refs.js";
-import { scrollCalls } from "./scroll.js";
 import { caller, newlyFilled, redact, secretFields, secretKind, secretSpellings } from "./secrets.js";
 import { beginAction, endAction, expectLateWork, frame, nextChange, noteScroll, quiet } from "./settle.js";
-import { frameAround, matches, resolve } from "./targets.js";
+import { matches, resolve } from "./targets.js";
 import { unveil, veil } from "./veil.js";
 
 /** @param {Event} event */
@@ -41,7 +38,7 @@ function listen() {
 }
 
 /** @param {number} id */
-function frameElement(id) {
+export function frameElement(id) {
   const el = entryOf(id)?.el;
   if (!el?.isConnected) throw new Refusal("stale_ref", "was in a frame that is gone; take a new snapshot");
   return el;
@@ -50,10 +47,6 @@ function frameElement(id) {
 /** What the daemon can call for an answer in JSON. */
 const calls = {
   ...actions,
-  ...inspecting,
-  ...contents,
-  ...scrollCalls,
-  record,
   look,
   quiet,
   frame,
@@ -113,19 +106,6 @@ const calls = {
   /** @param {{selector: string}} options */
   count: ({ selector }) => matches(selector).length,
 
-  /** The frame that a target is in, if any, and the target as that frame takes it.
-   * @param {{target: import("./targets.js").Target}} options */
-  descend({ target }) {
-    const [el, inner] = frameAround(target) ?? [];
-    if (!el || !inner) return null;
-    const { x, y } = frameMatrix(el).inverse().transformPoint(inner.point);
-    const frame = entryFor(el, "iframe", accessibleName(el, "iframe")).id;
-    return { frame, target: inner.point ? { point: { x, y } } : inner };
-  },
-
-  /** @param {{frame: number, within: import("./inspect.js").Within}} options */
-  insideFrame: ({ frame, within }) => insideFrame(frameElement(frame), within),
-
   born: () => performance.timeOrigin,
 
   /** @param {{target: import("./targets.js").Target, orHidden?: boolean}} options */
@@ -168,12 +148,15 @@ const calls = {
   },
 };
 
+/** @type {Set<string>} */
+const loaded = new Set();
+
 globalThis.tabmux = {
   /** @param {keyof typeof calls} name @param {any[]} args */
   async call(name, ...args) {
     forgetMemos();
     try {
-      return { value: await /** @type {Function} */ (calls[name])(...args) };
+      return { value: await /** @type {Function} */ (calls[name] ?? added[name])(...args) };
     } catch (refusal) {
       if (!(refusal instanceof Refusal)) throw refusal;
       return { refusal: { ...refusal, why: redact(refusal.why) } };
@@ -181,6 +164,7 @@ globalThis.tabmux = {
       forgetMemos();
     }
   },
+  lacks: (/** @type {string} */ part) => !loaded.has(part) && loaded.add(part),
   // These hand over nodes, not JSON.
   document: () => [document],
   suspects: () => suspects.splice(0, 2000),
