@@ -130,6 +130,13 @@ func (a *api) open(index string, more ...string) (*site, int) {
 	return s, id
 }
 
+// stream follows server-sent events until the test ends.
+func (a *api) stream(path, query string) io.Reader {
+	res := check(http.DefaultClient.Do(check(http.NewRequestWithContext(a.t.Context(), http.MethodGet, a.base+path+query, nil)))) //nolint:bodyclose // the context does
+	a.called.Store("GET "+path, true)
+	return res.Body
+}
+
 func (a *api) launched() bool { return a.do("GET /health").at("kind") == "launched" }
 
 func (a *api) loaded() {

@@ -126,7 +126,7 @@ func TestCapabilitiesBringTheirTools(t *testing.T) {
 	a.do("close")
 	has(t, b.do("snapshot"), "# Theirs")
 	s.got(t, "page.html", "hit", "hit")
-	for _, tool := range strings.Fields("cookies storage history cdp download") {
+	for tool := range strings.FieldsSeq("cookies storage history cdp download") {
 		has(t, b.fails("forbidden", "batch", "actions", []object{{"tool": tool}}), "--allow")
 	}
 }

@@ -105,6 +105,9 @@ func TestThePersonStaysInCharge(t *testing.T) {
 		e.press(mine, "Pause "+pause)
 		e.shows("Resume")
 		a.fails("person_active", "click", "target", "button")
+		if pause == "all" {
+			h.api(t).fails(409, "person_active", "GET /history")
+		}
 		e.press(mine, "Resume "+pause)
 		a.do("snapshot")
 	}

@@ -117,7 +117,7 @@ func TestTabsThatThePersonMayWantStayOpen(t *testing.T) {
 		d.xdotool("search", "--name", "^Draft - ", "windowactivate", "--sync", "mousemove", "--window", "%1", "400", "500", "click", "1")
 		return strings.HasPrefix(d.focusedWindow(), "Draft - ")
 	})
-	a.do("click", "target", "input")
+	eventually(t, "the person has paused", func() bool { return !a.call("click", "target", "input").failed })
 	d.xdotool("type", "x")
 	s.got(t, "x")
 	has(t, a.do("close"), "closed 0 tabs", "left open for the person")
@@ -129,7 +129,8 @@ func TestTabsThatThePersonMayWantStayOpen(t *testing.T) {
 func TestTheEverydayChromeIsUndisturbed(t *testing.T) {
 	d, h := newDesktop(t), newHome(t)
 	e := withExtension(t, h, d.env)
-	s := pages(t, `<a href=/new?link target=_blank>Link</a><button onclick="window.open('/new?script')">Script</button><input aria-label=Name>`, "/new", "<p>New",
+	s := pages(t, `<a href=/new?link target=_blank>Link</a><button onclick="window.open('/new?script')">Script</button><input aria-label=Name>
+		<button onclick="window.open('').document.write('x')">Written</button>`, "/new", "<p>New",
 		"/film", `<canvas id=c></canvas><video id=v muted autoplay onpause="report('paused')"></video><script>document.title = 'Film';
 			setInterval(() => c.getContext('2d').fillRect(0, 0, 9, 9), 50); v.srcObject = c.captureStream();
 			v.onplaying = () => { report('playing'); document.onvisibilitychange = () => report('hidden') }</script>`)
@@ -150,6 +151,8 @@ func TestTheEverydayChromeIsUndisturbed(t *testing.T) {
 	h.api(t).do("/open", "url", s.URL+"/new")
 	has(t, d.focusedWindow(), "Film - ")
 	s.got(t, "playing")
+	a.click("Written") // Chrome shows this one
+	e.until("the person's tab is in front again", `chrome.tabs.get(%s).then(tab => tab.active)`, film)
 
 	eventually(t, "Chrome shows its bar", func() bool { return height() != without })
 	eventually(t, "closing the bar pauses the agents", func() bool {

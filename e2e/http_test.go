@@ -126,13 +126,12 @@ func TestTheOwnerSharesATabWithItsAgent(t *testing.T) {
 func TestAStalledStreamDelaysNobody(t *testing.T) {
 	a := shared.api(t)
 	a.open("<p>")
-	res := check(http.DefaultClient.Do(check(http.NewRequestWithContext(t.Context(), http.MethodGet, a.base+"/events/stream?channel=console", nil))))
-	defer res.Body.Close()
+	stream := a.stream("/events/stream", "?channel=console")
 	a.eval(`for (let i = 0; i < 400; i++) console.log(i + 'x'.repeat(1e5))`)
 	console := a.do("GET /console?limit=1")
 	has(t, console.at("events.0.params.args.0.value")[:9], "399x")
 	equal(t, console.number("dropped") > 350, true)
-	equal(t, scanFor(res.Body, "event: dropped"), true)
+	equal(t, scanFor(stream, "event: dropped"), true)
 }
 
 func TestMCPOverHTTP(t *testing.T) {

@@ -389,6 +389,8 @@ func routesOfTheNetwork(t *testing.T, a *api) {
 }
 
 func routesOfEvents(t *testing.T, a *api) {
+	equal(t, a.do("GET /together").at("watch"), "false")
+	equal(t, scanFor(a.stream("/together/stream", ""), `"watch":false`), true)
 	_, quiet := a.open(`<script>console.warn('from the other')</script>`)
 	_, id := a.open(`<script>console.log('early', 1); nothing()</script>`)
 	equal(t, a.do("/console/start").number("tabId"), id)
@@ -402,10 +404,8 @@ func routesOfEvents(t *testing.T, a *api) {
 	a.do("/console/clear")
 	lacks(t, a.do("GET /console").body, "early")
 
-	res := check(http.DefaultClient.Do(check(http.NewRequestWithContext(t.Context(), http.MethodGet, a.base+"/events/stream?channel=console", nil))))
-	defer res.Body.Close()
-	a.called.Store("GET /events/stream", true)
-	lines := bufio.NewReader(res.Body)
+	stream := a.stream("/events/stream", "?channel=console")
+	lines := bufio.NewReader(stream)
 	next := func() (event string) {
 		for !strings.HasSuffix(event, "\n\n") {
 			event += check(lines.ReadString('\n'))

@@ -75,7 +75,7 @@ func TestToolIsGuarded(t *testing.T) {
 	a.toolFails(403, "forbidden", "tab_navigate", "url", "file:///etc/passwd")
 	a.toolFails(403, "forbidden", "tab_navigate", "url", a.base+"/tabs")
 	a.tool("tab_navigate", "url", s.URL+"/in")
-	for _, tool := range strings.Fields("tab_snapshot tab_get_text tab_get_html tab_stats tab_screenshot console_logs wait_for_network_idle scroll browser_html") {
+	for tool := range strings.FieldsSeq("tab_snapshot tab_get_text tab_get_html tab_stats tab_screenshot console_logs wait_for_network_idle scroll browser_html") {
 		a.toolFails(403, "sensitive_page", tool)
 	}
 	a.tool("tab_navigate", "url", s.URL)

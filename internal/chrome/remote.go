@@ -116,7 +116,7 @@ func Dial(ctx context.Context, remote, userDataDir string) (_ *cdp.Conn, err err
 			return cdp.NewConn(cdp.Socket(conn)), nil
 		}
 		if remote == Auto && (res != nil && res.StatusCode == http.StatusForbidden || ctx.Err() != nil) {
-			return nil, fault.New(fault.Forbidden, "the person has not allowed the connection in Chrome's dialog; they can run `tabmux start` for it again")
+			return nil, fault.New(fault.Forbidden, "the person has not allowed the connection in Chrome's dialog; to be asked again, they can repeat `tabmux start NAME --remote auto`")
 		}
 	}
 	if inner, ok := errors.AsType[*url.Error](err); ok {

@@ -22,6 +22,9 @@ type Settings struct {
 	Env      []string `json:"env,omitempty"` // the variables that name the person's desktop
 }
 
+// NoVNC is where Debian puts the viewer for a desktop.
+const NoVNC = "/usr/share/novnc"
+
 // FromEnv reads the TABMUX_* variables that concern the browser.
 func FromEnv() (Settings, error) {
 	s := Settings{Binary: strings.Trim(os.Getenv("TABMUX_CHROME"), " \t\r\n\"")}

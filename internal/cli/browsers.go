@@ -36,6 +36,7 @@ func browserCommands() []*cobra.Command {
 	start.Flags().Bool("refresh", false, "copy again, replacing this browser's logins; it is restarted")
 	start.Flags().String("user-data-dir", "", "use this folder as its profile (TABMUX_USER_DATA_DIR)")
 	start.Flags().String("chrome-path", "", "its browser program (TABMUX_CHROME_PATH)")
+	start.Flags().Bool("desktop", false, "run it with a window on a virtual display, which the dashboard shows (TABMUX_DESKTOP)")
 	start.Flags().String("remote", "", "attach to this CDP endpoint; auto is your own Chrome, with chrome://inspect/#remote-debugging on (TABMUX_REMOTE)")
 	start.Flags().String("note", "", "what it is for, as /health and status show it (TABMUX_NOTE)")
 	start.Flags().String("rate", "", "what happens when tabs are opened or reloaded too fast: off, soft (a warning; the default) or hard (TABMUX_RATE)")
@@ -102,6 +103,9 @@ func startRequest(cmd *cobra.Command, name string) (want daemon.Start, err error
 			return want, err
 		}
 	}
+	if value := given(cmd, "desktop"); value != nil {
+		want.Desktop = new(isOn(*value))
+	}
 	want.Note, want.Rate = given(cmd, "note"), given(cmd, "rate")
 	if value := given(cmd, "rate-limit"); value != nil {
 		limit, _ := strconv.Atoi(*value) // the hub refuses 0
@@ -164,6 +168,9 @@ func runStart(cmd *cobra.Command, client *daemon.Client, args []string) error {
 	text := want.Name + " is ready"
 	if config.Port != 0 {
 		text += " on port " + strconv.Itoa(config.Port)
+	}
+	if config.Desktop {
+		text += "; `tabmux view` shows its desktop"
 	}
 	if config.NoToken {
 		text += ", without a token: every program and user of this machine can use its logins"

@@ -99,7 +99,7 @@ func newRoot() *cobra.Command {
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}
-	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), []*cobra.Command{runCommand(), setupCommand()}) {
+	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), personCommands(), []*cobra.Command{runCommand(), setupCommand()}) {
 		cmd.GroupID = "manage"
 		root.AddCommand(cmd)
 	}

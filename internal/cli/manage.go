@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -14,9 +13,7 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
-	"tabmux/internal/guard"
 	"tabmux/internal/serve/mcp"
-	"tabmux/internal/state"
 )
 
 func manageCommands() []*cobra.Command {
@@ -114,21 +111,7 @@ func runAllow(cmd *cobra.Command, client *daemon.Client, args []string) error {
 		}
 		return say(cmd, config.AllowedOrigins, cmp.Or(strings.Join(config.AllowedOrigins, "\n"), "no origin is allowed"))
 	}
-	entry, err := guard.Allowance(args[0])
-	if err != nil {
-		return err
-	}
-	var now []string
-	err = client.Dir.Update(func(config *state.Config) error {
-		now = slices.DeleteFunc(slices.Clone(config.AllowedOrigins), func(e string) bool { return e == entry })
-		if !remove {
-			now = append(now, entry)
-		} else if len(now) == len(config.AllowedOrigins) {
-			return fault.New(fault.NotFound, "%s is not among the allowed origins; `tabmux allow` lists them", entry)
-		}
-		config.AllowedOrigins = now
-		return nil
-	})
+	entry, now, err := client.Dir.Allow(args[0], remove)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,9 @@ func operationCommand(o *op.Op) *cobra.Command {
 	params := o.Params()
 	short := strings.TrimPrefix(o.Name, "browser_")
 	cmd := &cobra.Command{Use: o.Command, Short: o.Summary, GroupID: "page", Example: "  " + strings.TrimSpace("tabmux "+o.Command+" "+o.Example)}
-	if cmd.GroupID = cmp.Or(o.Set, cmd.GroupID); o.Needs != "" {
+	if o.Set == op.Debug {
+		cmd.GroupID = op.Debug
+	} else if o.Needs != "" {
 		cmd.GroupID = "allow"
 	}
 	cmd.Aliases = slices.DeleteFunc(slices.Compact([]string{o.Name, short, kebab(short)}), func(a string) bool { return a == o.Command })

@@ -126,7 +126,7 @@ func (c *Client) register(ctx context.Context, req *request) (_ *link, _ chan re
 	}
 	if c.link == nil {
 		l := greet(c.Dir)
-		if l == nil && (req.Kind == "status" || req.Kind == "stop" || req.Kind == "shutdown") {
+		if l == nil && (req.Kind == "status" || req.Kind == "stop" || req.Kind == "obey" || req.Kind == "shutdown") {
 			return nil, nil, ErrNotRunning
 		}
 		if l == nil {

@@ -57,6 +57,10 @@ func segment(path, key string) (value, rest string) {
 
 // serve establishes who asks. It is the only way from TCP to a browser.
 func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
+	if at.browser == "" && p.dashboard.Serves(r.URL.Path) && guard.Host(r.Host) == nil {
+		p.dashboard.ServeHTTP(w, r)
+		return
+	}
 	if err := guard.Request(r.Host, r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")); err != nil {
 		mux.Fail(w, err)
 		return

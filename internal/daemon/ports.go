@@ -10,18 +10,20 @@ import (
 	"time"
 
 	"tabmux/internal/fault"
+	"tabmux/internal/serve/dashboard"
 	"tabmux/internal/serve/mux"
 	"tabmux/internal/serve/rest"
 )
 
 // ports are the daemon's loopback listeners: the main one, and one for each browser that has its own.
 type ports struct {
-	ctx      context.Context
-	endpoint *mux.Endpoint
-	api      *rest.API
-	grants   *grants
-	token    string
-	requests sync.WaitGroup
+	ctx       context.Context
+	endpoint  *mux.Endpoint
+	dashboard *dashboard.Dashboard
+	api       *rest.API
+	grants    *grants
+	token     string
+	requests  sync.WaitGroup
 
 	mu     sync.Mutex
 	open   map[string]*port // by browser; "" is the main one

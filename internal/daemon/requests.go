@@ -47,6 +47,12 @@ type Link struct {
 	MCP   bool         `json:"mcp,omitzero"`
 }
 
+// Order is one of the person's commands, for a browser.
+type Order struct {
+	Browser string `json:"browser"`
+	hub.Command
+}
+
 // Hold is the session of a `tabmux run`, with the URL that reaches only that.
 type Hold struct {
 	Session string `json:"session"`
@@ -93,6 +99,13 @@ func (c *connection) manage(ctx context.Context, req request) (any, error) {
 		return with(req, func(want Start) (state.Browser, error) { return c.start(ctx, req.ID, want) })
 	case "url":
 		return with(req, func(want Link) (string, error) { return c.url(ctx, want) })
+	case "view":
+		return with(req, func(want Link) (string, error) {
+			base, err := c.base("", want.Port, false)
+			return base + c.ports.dashboard.Link(), cmp.Or(err, c.hub.Prefer(ctx, hub.DefaultBrowser, want.Chrome))
+		})
+	case "obey":
+		return with(req, func(o Order) (bool, error) { return true, c.hub.Obey(cmp.Or(o.Browser, c.hub.Default()), o.Command) })
 	case "revoke":
 		return with(req, func(which string) ([]state.Grant, error) {
 			return c.ports.grants.revoke(func(g state.Grant) bool {

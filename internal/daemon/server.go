@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"gopkg.in/natefinch/lumberjack.v2"
 
 	"tabmux/internal/extension"
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
+	"tabmux/internal/serve/dashboard"
 	"tabmux/internal/serve/mux"
 	"tabmux/internal/serve/rest"
 	"tabmux/internal/state"
@@ -77,8 +79,11 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 
 	ctx, cancel := context.WithCancel(ctx)
 	p := &ports{ctx: ctx, token: token, open: map[string]*port{}, failed: map[string]error{}, runs: map[string]*run{}}
-	h := hub.New(hub.Options{Dir: dir, Idle: settings.Idle, Chrome: settings.Chrome, OwnPort: p.has}, config.Browsers)
+	audit := &lumberjack.Logger{Filename: dir.AuditLog(), MaxSize: 10, MaxBackups: 4}
+	defer audit.Close()
+	h := hub.New(hub.Options{Dir: dir, Audit: audit, Idle: settings.Idle, Chrome: settings.Chrome, OwnPort: p.has}, config.Browsers)
 	p.endpoint, p.grants = &mux.Endpoint{Hub: h}, &grants{hub: h, all: given, doors: map[string]*mcpDoor{}}
+	p.dashboard = dashboard.New(h)
 	p.api = &rest.API{Hub: h, Version: Version, Caller: p.grants.caller}
 	for name, b := range config.Browsers {
 		if b.Port != 0 {

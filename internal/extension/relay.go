@@ -216,10 +216,10 @@ func (r *Relay) Serve(wire *Wire, person Person) {
 		if err != nil || cdp.Decode(line, m) != nil {
 			break
 		}
-		switch {
-		case m.Event == "ask":
+		switch m.Event {
+		case "ask":
 			person.Ask(int(m.ID), m.Command)
-		case m.Event == "watch":
+		case "watch":
 			person.Watch(m.On)
 		default:
 			if m.Reason == "canceled_by_user" {

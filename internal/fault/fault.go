@@ -37,6 +37,21 @@ const (
 	Unsupported   Code = "unsupported"
 )
 
+// Those of the site readers, which docs/reading.md lists.
+const (
+	Challenge          Code = "challenge"
+	ContentUnavailable Code = "content_unavailable"
+	InvalidPlatform    Code = "invalid_platform"
+	InvalidURL         Code = "invalid_url"
+	ListChanged        Code = "list_changed"
+	LoginRequired      Code = "login_required"
+	NavigationTimeout  Code = "navigation_timeout"
+	PageChanged        Code = "page_changed"
+	ReadFailed         Code = "read_failed"
+	TargetMismatch     Code = "target_mismatch"
+	TargetNotFound     Code = "target_not_found"
+)
+
 // Error is a failure with its code.
 type Error struct {
 	Code    Code   `json:"code"`
@@ -73,7 +88,7 @@ func Is(err error, code Code) bool { return err != nil && From(err).Code == code
 // Status is the HTTP status that goes with the code. Most codes say that the page is in no state for the call.
 func (e *Error) Status() int {
 	switch e.Code {
-	case BadRequest, ScriptError:
+	case BadRequest, ScriptError, InvalidPlatform, InvalidURL:
 		return http.StatusBadRequest
 	case Unauthorized:
 		return http.StatusUnauthorized
@@ -89,7 +104,7 @@ func (e *Error) Status() int {
 		return http.StatusInternalServerError
 	case BrowserLost, LaunchFailed, Cancelled:
 		return http.StatusServiceUnavailable
-	case Timeout:
+	case Timeout, NavigationTimeout:
 		return http.StatusGatewayTimeout
 	}
 	return http.StatusConflict

@@ -88,7 +88,7 @@ func Sensitivity(address, field string) string {
 
 // Closed is the refusal of a sensitive page.
 func Closed(tab, address, reason string) error {
-	way := "Ask the person to deal with it in the browser"
+	way := "Ask the person with browser_ask_person to deal with it"
 	if origin := Origin(address); origin != "" {
 		tab += " (" + origin + ")"
 		way += ", or to run `tabmux allow " + origin + "`"

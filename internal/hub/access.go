@@ -42,7 +42,7 @@ type Access struct {
 func (s *Session) Connect(ctx context.Context, client Client, all bool) (*Access, error) {
 	r, err := s.start(ctx, nil)
 	if err == nil {
-		err = r.await(ctx, s)
+		err = r.Await(ctx, s)
 	}
 	if err == nil {
 		// A client may close its last tab at any time, and in many ways.

@@ -42,6 +42,7 @@ type browser struct {
 
 	paused       atomic.Bool // by the person
 	problem      error       // why its extension cannot be used
+	together     together
 	feed         *observe.Feed
 	window       []time.Time // of the rate control
 	downloads    []*download
@@ -121,11 +122,23 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*Inst
 // reach launches the browser, or connects to it.
 func (b *browser) reach(config state.Browser, settings chrome.Settings) (*Instance, error) {
 	if config.Remote == "" {
-		process, err := chrome.Launch(b.hub.ctx, settings, b.profile(config))
+		var desktop *chrome.Desktop
+		var process *chrome.Process
+		var err error
+		if config.Desktop {
+			desktop, err = chrome.StartDesktop(b.hub.ctx, &settings)
+		}
+		if err == nil {
+			process, err = chrome.Launch(b.hub.ctx, settings, b.profile(config))
+		}
 		if err != nil {
+			desktop.Stop()
 			return nil, err
 		}
-		return &Instance{Conn: process.Conn, product: process.Product, process: process, headless: settings.Headless}, nil
+		if desktop != nil {
+			cdp.Start(process.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank}) // a window for the person
+		}
+		return &Instance{Desktop: desktop, Conn: process.Conn, product: process.Product, process: process, headless: settings.Headless}, nil
 	}
 	conn, err := chrome.Dial(b.hub.ctx, config.Remote, config.UserDataDir)
 	if err != nil {
@@ -196,7 +209,7 @@ func (b *browser) sleepIfIdle() bool {
 		return p.URL != guard.Blank && !strings.HasPrefix(p.URL, "chrome://new")
 	})
 	return !b.stopIf(func(r *Instance) bool {
-		busy := persons || b.pinned || len(r.raw)+len(r.downloads)+len(r.accesses) > 0
+		busy := persons || b.pinned || r.desktopViewers.Load() > 0 || len(r.raw)+len(r.downloads)+len(r.accesses) > 0
 		for _, t := range r.tabs {
 			busy = busy || t.owner != nil || t.session != ""
 		}

@@ -114,7 +114,7 @@ func (s *Session) Browser(ctx context.Context) (*Instance, error) {
 func (s *Session) NewTab(ctx context.Context) (*Tab, error) {
 	r, err := s.Browser(ctx)
 	if err == nil {
-		err = cmp.Or(s.checkFree(), r.await(ctx, s))
+		err = cmp.Or(s.checkFree(), r.Await(ctx, s))
 	}
 	if err != nil {
 		return nil, err
@@ -229,6 +229,7 @@ func (s *Session) Close(ctx context.Context) (closed int, err error) {
 		return t.in.close(ctx, t)
 	})
 	s.letGo()
+	s.endCompany()
 	s.hub.mu.Lock()
 	s.lost = false
 	scripted := s.running() != nil && len(s.running().accesses) > 0

@@ -53,7 +53,7 @@ func (h *Hub) Plug(hello extension.Hello, problem error) (*Plug, error) {
 		r.Conn.Close()
 		r.forgetTabs()
 	}
-	b.paused.Store(hello.Paused)
+	b.paused.CompareAndSwap(false, hello.Paused)
 	return &Plug{extension.NewRelay(hello), b.name, b}, nil
 }
 

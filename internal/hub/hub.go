@@ -4,6 +4,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -24,6 +25,7 @@ type Options struct {
 	Dir     state.Dir
 	Idle    time.Duration   // how long an unused session, browser or daemon lasts
 	Chrome  chrome.Settings // for a browser that a CDP client is the first to need
+	Audit   io.Writer       // gets a line for each operation
 	OwnPort func(int) bool  // whether tabmux listens there
 }
 
@@ -37,13 +39,17 @@ type Hub struct {
 
 	// mu guards all mutable fields in this package. Event handlers take it, so it is never held while waiting
 	// for a browser.
-	mu          sync.Mutex
-	browsers    map[string]*browser
-	sessions    map[string]*Session
-	lastTab     int
-	lastSession int
-	lastUsed    time.Time
-	changed     chan struct{} // closed at the next change that the person could see, if someone waits for one
+	mu           sync.Mutex
+	browsers     map[string]*browser
+	sessions     map[string]*Session
+	lastTab      int
+	lastSession  int
+	lastUsed     time.Time
+	watchers     int // dashboards that are open
+	recent       []Deed
+	lastQuestion int
+	lastDeed     int
+	changed      chan struct{} // closed at the next change that the person could see, if someone waits for one
 }
 
 // New returns a hub with the remembered browsers, all stopped.
@@ -186,7 +192,7 @@ func (h *Hub) Sweep() (idle bool) {
 	for _, s := range h.sessions {
 		needed = needed || s.calls > 0 || s.held
 	}
-	return !needed && time.Since(h.lastUsed) > h.Idle
+	return !needed && h.watchers == 0 && time.Since(h.lastUsed) > h.Idle
 }
 
 // turn is a lock whose wait can be cancelled.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -21,6 +22,7 @@ import (
 // Instance is one run of a browser.
 type Instance struct {
 	Conn     *cdp.Conn
+	Desktop  *chrome.Desktop // if it has one
 	product  string
 	process  *chrome.Process  // if tabmux has launched it
 	relay    *extension.Relay // if it comes through the extension
@@ -31,20 +33,22 @@ type Instance struct {
 	incoming string     // where downloads lie, under names of Chrome's own, until they are whole
 	keeping  sync.Mutex // held while the keeper or the census is made
 
-	keeper    target.ID // a blank tab that keeps the window open
-	tabs      map[target.ID]*Tab
-	raw       map[target.ID]*rawTab
-	contexts  map[proto.BrowserContextID]*Session
-	accesses  map[*Access]bool
-	census    *census
-	opening   int                        // Target.createTarget calls that are on their way
-	unclaimed map[target.ID]*cdp.Session // new pages that may be theirs
-	clicker   *Session                   // the last to click in a way that opens a tab without an opener
-	clicked   time.Time
-	downloads map[string]*download
-	selection selection
-	lastUsed  time.Time
-	stopping  bool
+	keeper         target.ID // a blank tab that keeps the window open
+	tabs           map[target.ID]*Tab
+	raw            map[target.ID]*rawTab
+	contexts       map[proto.BrowserContextID]*Session
+	accesses       map[*Access]bool
+	census         *census
+	opening        int                        // Target.createTarget calls that are on their way
+	unclaimed      map[target.ID]*cdp.Session // new pages that may be theirs
+	clicker        *Session                   // the last to click in a way that opens a tab without an opener
+	clicked        time.Time
+	downloads      map[string]*download
+	desktopViewers atomic.Int32
+	viewed         []*Tab // live; the last is the one that the person turned to last
+	selection      selection
+	lastUsed       time.Time
+	stopping       bool
 }
 
 // run takes charge of a browser, of which r has the connection and what is known. It needs hub.mu.
@@ -86,6 +90,7 @@ func (r *Instance) PID() int {
 func (r *Instance) stop() {
 	if r.process != nil {
 		r.process.Stop()
+		r.Desktop.Stop()
 	}
 	r.Conn.Close()
 }

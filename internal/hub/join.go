@@ -57,6 +57,7 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 		s = &Session{
 			hub: h, key: key, name: g.Session, number: h.lastSession, lasting: g.Session != "", held: g.Door == "run",
 			browser: b, private: g.Private, workDir: g.WorkDir, pid: g.PID, chrome: g.Chrome, turn: make(turn, 1), lastUsed: time.Now(),
+			Memory: map[any]any{},
 		}
 		s.viewer = page.Viewer{Refs: &s.refs, Gate: s.gate}
 		if !s.lasting {
@@ -69,6 +70,7 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 			}
 			s.key = "#" + s.name
 		}
+		s.viewer.Name, s.viewer.Color = s.title(), inks[s.color()]
 		h.sessions[s.key] = s
 	}
 	s.connections++
@@ -105,6 +107,7 @@ func (s *Session) end() {
 		return nil
 	})
 	s.letGo()
+	s.endCompany()
 	s.endRaw()
 	s.endLease()
 	h.mu.Lock()

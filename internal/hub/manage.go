@@ -35,6 +35,7 @@ type Start struct {
 	Name        string          `json:"name"`
 	ChromePath  *string         `json:"chromePath,omitzero"`
 	UserDataDir *string         `json:"userDataDir,omitzero"`
+	Desktop     *bool           `json:"desktop,omitzero"`
 	Remote      *string         `json:"remote,omitzero"`
 	From        *chrome.Source  `json:"from,omitzero"`
 	Refresh     bool            `json:"refresh,omitzero"`
@@ -78,7 +79,7 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 		return err
 	}
 	if config, _ := h.Config(want.Name); config.Extension != "" {
-		if want.ChromePath != nil || want.UserDataDir != nil || want.Remote != nil || want.From != nil || want.Refresh {
+		if want.ChromePath != nil || want.UserDataDir != nil || want.Remote != nil || want.Desktop != nil || want.From != nil || want.Refresh {
 			return fault.New(fault.BadRequest, "%s is your own browser, reached through the extension; give another name to launch one", want.Name)
 		}
 		if _, err := h.Wake(ctx, want.Name); err != nil {
@@ -132,7 +133,7 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	defer h.mu.Unlock()
 	config := b.config
 	config.ChromePath, config.UserDataDir = *cmp.Or(want.ChromePath, &config.ChromePath), *cmp.Or(want.UserDataDir, &config.UserDataDir)
-	config.Remote = *cmp.Or(want.Remote, &config.Remote)
+	config.Remote, config.Desktop = *cmp.Or(want.Remote, &config.Remote), *cmp.Or(want.Desktop, &config.Desktop)
 	_, missing := os.Stat(b.profile(config).Dir)
 	refuse := func(code fault.Code, format string, args ...any) (state.Browser, error) {
 		return config, fault.New(code, format, args...)
@@ -141,8 +142,8 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	case config.PrivateTo != "" || strings.HasPrefix(b.name, privatePrefix):
 		return refuse(fault.BadRequest, "names that start with %q are for leased browsers; choose another", privatePrefix)
 	case b.running != nil && config != b.config:
-		return refuse(fault.Busy, "%s is running with another program, folder or endpoint; run `tabmux stop %[1]s` first", b.name)
-	case config.Remote != "" && (b.name == DefaultBrowser || want.From != nil || want.Refresh || want.ChromePath != nil):
+		return refuse(fault.Busy, "%s is running with another program, folder, display or endpoint; run `tabmux stop %[1]s` first", b.name)
+	case config.Remote != "" && (b.name == DefaultBrowser || want.From != nil || want.Refresh || want.ChromePath != nil || config.Desktop):
 		return refuse(fault.BadRequest, "--remote needs a name of its own, and launches and copies nothing; try `tabmux start mine --remote auto`")
 	case config.Remote == "" && b.config.Remote != "" && config.UserDataDir != "":
 		return refuse(fault.BadRequest, "%s would be launched on a folder that was only given to find it; run `tabmux remove %[1]s` first", b.name)
@@ -207,6 +208,26 @@ func (h *Hub) Config(name string) (state.Browser, error) {
 		return state.Browser{}, err
 	}
 	return b.config, nil
+}
+
+// Pin starts a browser as it last ran, and keeps it up until it is stopped.
+func (h *Hub) Pin(ctx context.Context, name string) error {
+	h.mu.Lock()
+	b, err := h.shared(name)
+	h.mu.Unlock()
+	if err == nil {
+		err = b.turn.take(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	b.failure, b.failures = nil, 0
+	b.turn.give()
+	_, err = b.start(ctx, nil)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	b.pinned = b.pinned || err == nil
+	return err
 }
 
 // Prefer has a browser launched with these settings, should a CDP client be the next to need it.

@@ -101,7 +101,7 @@ func (s *Session) Notices(ctx context.Context) (notices []string) {
 	if len(pending) > 0 {
 		s.orphaned = ""
 	}
-	pending = append(pending, s.unfinishedDownloads()...)
+	pending = slices.Concat(pending, s.unfinishedDownloads(), s.takeAnswer())
 	s.hub.mu.Unlock()
 	for _, info := range s.Describe(ctx, news...) {
 		notices = append(notices, "a new tab opened; select it with browser_tabs:\n"+page.Heading(info.ID, info.Title, info.URL))

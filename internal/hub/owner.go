@@ -104,7 +104,7 @@ func (r *Instance) Open(ctx context.Context, selected bool, window cdpbrowser.Wi
 			return nil, fault.New(fault.Unsupported, "this browser opens a tab in the window that was last used; leave windowId out")
 		}
 	}
-	if err := r.await(ctx, nil); err != nil {
+	if err := r.Await(ctx, nil); err != nil {
 		return nil, err
 	}
 	t, err := r.open(ctx, nil, nil)

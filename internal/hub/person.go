@@ -24,7 +24,7 @@ const pauseWait = 2 * time.Second
 func (b *browser) checkPause(s *Session) error {
 	switch {
 	case b.paused.Load():
-		return fault.New(fault.PersonActive, "the person has paused all agents in the browser %s; wait, or ask them to resume in tabmux's popup", b.name)
+		return fault.New(fault.PersonActive, "the person has paused all agents in the browser %s; wait, or ask them to resume", b.name)
 	case s != nil && s.paused.Load():
 		return fault.New(fault.PersonActive, "the person has paused this session; wait, or ask them to resume it")
 	}
@@ -40,8 +40,8 @@ func (s *Session) checkPause() error {
 	return s.browser.checkPause(s)
 }
 
-// await waits until the browser can be used: briefly for a pause to end, and for its extension to be back.
-func (r *Instance) await(ctx context.Context, s *Session) error {
+// Await waits until the browser can be used: briefly for a pause to end, and for its extension to be back.
+func (r *Instance) Await(ctx context.Context, s *Session) error {
 	b := r.browser
 	if b.checkPause(s) != nil && !r.hub.until(ctx, pauseWait, func() bool { return b.checkPause(s) == nil }) {
 		return cmp.Or(context.Cause(ctx), b.checkPause(s))
@@ -79,6 +79,8 @@ type SessionView struct {
 	Scripted bool      `json:"scripted"` // a CDP client, which cannot be given a tab
 	Action   string    `json:"action,omitempty"`
 	At       time.Time `json:"at,omitzero"`
+	Together bool      `json:"together"`
+	Question *Question `json:"question,omitzero"`
 	Tabs     []TabView `json:"tabs"`
 }
 
@@ -92,7 +94,14 @@ type TabView struct {
 }
 
 // colors are those of Chrome's tab groups.
-var colors = []string{"blue", "green", "purple", "orange", "cyan", "pink", "yellow", "red"}
+var (
+	colors = []string{"blue", "green", "purple", "orange", "cyan", "pink", "yellow", "red"}
+	inks   = map[string]string{
+		"blue": "#2563eb", "green": "#15803d", "purple": "#7c3aed", "orange": "#c2410c", "cyan": "#0e7490", "pink": "#be185d", "yellow": "#a16207", "red": "#dc2626",
+	}
+)
+
+func (s *Session) color() string { return colors[(s.number-1)%len(colors)] }
 
 // title names the session for the person. The CLI's are named by their folders, and others by their processes.
 func (s *Session) title() string {
@@ -116,7 +125,10 @@ func (h *Hub) Overview(name string) (o Overview, err error) {
 	c := b.config
 	o = Overview{b.name, c.Label, c.Note, cmp.Or(c.Rate, "soft"), cmp.Or(c.RateLimit, DefaultRateLimit), c.Port, "", b.paused.Load(), nil}
 	for _, s := range h.sessions {
-		view := SessionView{s.number, s.title(), colors[(s.number-1)%len(colors)], s.paused.Load(), s.confined, s.action == "", s.action, s.acted, nil}
+		view := SessionView{s.number, s.title(), s.color(), s.paused.Load(), s.confined, s.action == "", s.action, s.acted, b.together.with == s, nil, nil}
+		if q := s.question; q != nil && !q.answered {
+			view.Question = &q.Question
+		}
 		for _, t := range s.tabs {
 			view.Tabs = append(view.Tabs, TabView{ID: t.ID, Target: t.Target, Shared: t.shared, Current: t == s.current})
 		}
@@ -135,9 +147,13 @@ func (h *Hub) Overview(name string) (o Overview, err error) {
 
 // Command is something that only the person can ask for.
 type Command struct {
-	Do      string    `json:"do"`      // pause, resume, share, take-back, lock or unlock
-	Session int       `json:"session"` // to pause or resume, 0 for all
-	Target  target.ID `json:"target"`
+	Do       string    `json:"do"`       // pause, resume, share, take-back, lock, unlock, done, decline, together or alone
+	Name     string    `json:"name"`     // of the session, in place of its number
+	Tab      int       `json:"tab"`      // its number, in place of its target
+	Reply    string    `json:"reply"`    // the note that goes with done or decline
+	Question int       `json:"question"` // which one those answer, if it is not 0
+	Session  int       `json:"session"`  // to pause or resume, 0 for all
+	Target   target.ID `json:"target"`
 }
 
 // Obey carries out a command in a browser. It does not wait.
@@ -151,23 +167,32 @@ func (h *Hub) Obey(name string, c Command) error {
 	}
 	var s *Session
 	for _, one := range h.sessions {
-		if one.number == c.Session && one.browser == b {
+		if one.browser == b && (one.number == c.Session || c.Name != "" && (one.name == c.Name || s == nil && Name(one.title()) == Name(c.Name))) {
 			s = one
 		}
 	}
 	r := b.running
+	if r != nil && r.numbered(c.Tab) != nil {
+		c.Target = r.numbered(c.Tab).Target
+	}
 	switch pauses := c.Do == "pause" || c.Do == "resume"; {
-	case pauses && c.Session == 0:
+	case c.Do == "alone":
+		b.endTogether()
+	case pauses && c.Session == 0 && c.Name == "":
 		b.paused.Store(c.Do == "pause")
 	case s == nil && c.Do != "take-back":
-		return fault.New(fault.NotFound, "that session has ended")
+		return fault.New(fault.NotFound, "%s has no such session; `tabmux status` lists them", b.name)
+	case c.Do == "together":
+		b.beginTogether(s)
+	case c.Do == "done" || c.Do == "decline":
+		return s.answer(c.Question, c.Do == "done", c.Reply)
 	case pauses:
 		s.paused.Store(c.Do == "pause")
 	case c.Do == "unlock":
 		s.locked, s.confined = false, false
 		s.addNotice("the person has lifted their lock")
 	case r == nil || c.Target == "":
-		return fault.New(fault.NotFound, "that tab has closed")
+		return fault.New(fault.NotFound, "%s has no such tab; the dashboard and GET /tabs list them", b.name)
 	case c.Do == "take-back":
 		r.takeBack(c.Target)
 	case c.Do == "share" || c.Do == "lock":

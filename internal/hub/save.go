@@ -80,7 +80,7 @@ func (r *Instance) check(want *Save) (err error) {
 
 // save downloads in a tab that is opened for it.
 func (r *Instance) save(ctx context.Context, want Save) (d *download, err error) {
-	if err := cmp.Or(r.check(&want), r.await(ctx, want.by)); err != nil {
+	if err := cmp.Or(r.check(&want), r.Await(ctx, want.by)); err != nil {
 		return nil, err
 	}
 	t, err := r.open(ctx, nil, nil)

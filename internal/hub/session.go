@@ -30,6 +30,8 @@ type Session struct {
 	refs    page.Refs
 	viewer  page.Viewer
 	using   *Tab // whose turn it has
+	// Memory is what operations keep between its calls. It needs the turn.
+	Memory map[any]any
 
 	browser     *browser // nil for a private session without a lease
 	rights      Rights   // of its last call
@@ -38,6 +40,7 @@ type Session struct {
 	lastUsed    time.Time
 	tabs        []*Tab
 	current     *Tab
+	question    *question   // for the person
 	confined    bool        // the lock is the person's
 	paused      atomic.Bool // by the person
 	action      string      // the last, in words
@@ -95,14 +98,6 @@ func (s *Session) Do(ctx context.Context, rights Rights, lastRef int, call func(
 	}
 	err := call()
 	return s.refs.Last(), err
-}
-
-// Note says what the session is doing, for the person.
-func (s *Session) Note(action string) {
-	s.hub.mu.Lock()
-	defer s.hub.mu.Unlock()
-	s.action, s.acted = action, time.Now()
-	s.hub.touch()
 }
 
 // Explain turns the errors of a browser that has ended during a call into the one that says so.

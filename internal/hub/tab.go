@@ -60,7 +60,11 @@ func (r *Instance) attached(e *target.EventAttachedToTarget) {
 	case scripted != nil:
 		r.adoptRaw(scripted, e.TargetInfo.TargetID, link)
 	case opener != nil && (opener.owner != nil || opener.session != "") && e.TargetInfo.Subtype == "":
-		t := r.adopt(opener.owner, e.TargetInfo.TargetID, link, opener)
+		owner := opener.owner
+		if opener.InUse() || opener.users == 0 && (opener.shared || opener.session == "") {
+			owner = nil // the person has opened it
+		}
+		t := r.adopt(owner, e.TargetInfo.TargetID, link, opener)
 		t.related = e.TargetInfo.CanAccessOpener
 		opener.Expect(page.Popup, 2*time.Second)
 		r.hub.jobs.Go(func() { t.announce() })
@@ -90,6 +94,7 @@ func (r *Instance) register(id target.ID, borrowed bool) *Tab {
 	t.Tab = page.New(page.Options{
 		ID: "t" + strconv.Itoa(t.Number), Target: id, Headless: r.headless, Borrowed: borrowed, NoPaths: r.noPaths, Dialog: t.blockRelatives,
 		Open:   func(o page.Opening) { h.jobs.Go(func() { t.openBehind(o) }) },
+		Told:   t.told,
 		NewLog: func() *observe.Log { return r.browser.feed.NewLog(t.Number) },
 	})
 	r.tabs[id] = t
@@ -104,7 +109,7 @@ func (r *Instance) adopt(s *Session, id target.ID, link *cdp.Session, opener *Ta
 		s.tabs, t.watched = append(s.tabs, t), s.rights.KeepRecording
 	}
 	r.hub.touch()
-	if opener != nil && opener.driver != nil {
+	if opener != nil && opener.driver != nil && opener.owner == s {
 		t.driver = opener.driver
 		t.driver.news = append(t.driver.news, t)
 	}

@@ -19,7 +19,7 @@ import (
 // enter waits for the tab's turn, and attaches to the page if it rests.
 func (t *Tab) enter(ctx context.Context, v *page.Viewer, driver *Session, record bool) error {
 	h := t.in.hub
-	if err := t.in.await(ctx, driver); err != nil {
+	if err := t.in.Await(ctx, driver); err != nil {
 		return err
 	}
 	h.mu.Lock()
@@ -40,6 +40,24 @@ func (t *Tab) enter(ctx context.Context, v *page.Viewer, driver *Session, record
 		t.Record()
 	}
 	return nil
+}
+
+// hold keeps the tab attached for the person, without its turn, until release is called. A pause does not concern them.
+func (t *Tab) hold(ctx context.Context) (release func(), err error) {
+	t.in.hub.mu.Lock()
+	t.users++
+	t.in.hub.mu.Unlock()
+	if !t.Awake() {
+		if err = t.Enter(ctx, &page.Viewer{Refs: new(page.Refs)}); err == nil {
+			err = t.wake(ctx, false)
+			t.Tab.Leave()
+		}
+	}
+	if err != nil {
+		t.done()
+		return nil, err
+	}
+	return t.done, nil
 }
 
 // Leave ends a call's use of the tab.
@@ -106,7 +124,7 @@ func (r *Instance) restIdle() {
 
 // rest needs hub.mu, which keeps users out.
 func (t *Tab) rest() {
-	if t.users == 0 && t.session != "" && t.Rest() {
+	if t.users == 0 && t.session != "" && !t.Standing() && t.Rest() {
 		t.session = ""
 	}
 }

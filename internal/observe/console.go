@@ -71,7 +71,7 @@ func format(args []remoteObject) string {
 		text := args[0].String()
 		args = args[1:]
 		for i := 0; i < len(text); i++ {
-			if text[i] != '%' || len(args) == 0 || i+1 == len(text) || !strings.Contains("sdifoOc", text[i+1:i+2]) {
+			if text[i] != '%' || len(args) == 0 || i+1 == len(text) || !strings.ContainsRune("sdifoOc", rune(text[i+1])) {
 				out.WriteByte(text[i])
 				continue
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -283,7 +284,7 @@ func (r *Row) apply(kind string, p *eventParts, now time.Time) {
 	case "loadingFailed":
 		// Chrome ends a response by aborting it if it has no body, or if the page leaves a whole one unread.
 		whole := p.Canceled && r.Header("content-length") == strconv.FormatInt(r.DataLength, 10)
-		if r.Finished = whole || r.Status == 204 || r.Status != 0 && r.Method == "HEAD"; !r.Finished {
+		if r.Finished = whole || r.Status == 204 || r.Status != 0 && r.Method == http.MethodHead; !r.Finished {
 			r.Failed, r.Canceled, r.ErrorText, r.BlockedReason, r.HasResponseBody, r.BodyHint = true, p.Canceled, p.Error, p.Blocked, false, ""
 		}
 		r.end(p, now)

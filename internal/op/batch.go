@@ -3,6 +3,7 @@ package op
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -39,7 +40,10 @@ var _ = define(Op{
 		} else {
 			steps[i], err = c.Prepare(action.Tool, action.Args)
 		}
-		if e := fault.From(err); e != nil {
+		if e := fault.From(err); e == nil {
+			o, _ := Find(action.Tool)
+			steps[i] = c.audited(o.Command, steps[i])
+		} else {
 			return nil, fault.New(e.Code, "action %d: %s. Nothing was run", i+1, e.Message)
 		}
 	}
@@ -47,6 +51,14 @@ var _ = define(Op{
 		return c.runBatch(ctx, steps, in.StopOnError == nil || *in.StopOnError)
 	}, nil
 })
+
+// audited gives a step of a batch its own line in the audit log.
+func (c *Call) audited(operation string, run Step) Step {
+	return func(ctx context.Context) (result Result, err error) {
+		defer func(start time.Time) { c.Session.Audit(operation, start, err, true) }(time.Now())
+		return run(ctx)
+	}
+}
 
 func (c *Call) runBatch(ctx context.Context, steps []Step, stopOnError bool) (all Result, failure error) {
 	stopped := false

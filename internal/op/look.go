@@ -47,6 +47,23 @@ var _ = define(Op{
 })
 
 var _ = define(Op{
+	Name: "browser_read", Command: "read", Positional: "target", Example: "--max-chars 50000", ReadOnly: true,
+	Summary: "Read the page's main content, or target, as Markdown.",
+}, func(c *Call, in struct {
+	Target   page.Target `arg:"target" alias:"ref"`
+	MaxChars int         `arg:"maxChars"`
+	Offset   int         `arg:"offset"`
+},
+) (Step, error) {
+	if in.MaxChars != 0 && in.MaxChars < minChars {
+		return nil, fault.New(fault.BadRequest, "maxChars must be at least %d", minChars)
+	}
+	return c.onTab(in.Target, func(ctx context.Context, tab *hub.Tab) (Result, error) {
+		return viewed(tab.Read(ctx, in.Target, in.Offset, cmp.Or(in.MaxChars, page.PageChars)))
+	}), nil
+})
+
+var _ = define(Op{
 	Name: "browser_find", Command: "find", Positional: "text", Example: `"sign out" --role link`, ReadOnly: true,
 	Summary: "Search the whole page. Returns matching lines with refs.",
 }, func(c *Call, in struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
@@ -47,7 +48,7 @@ type Caller struct {
 const Debug = "debug"
 
 // Sets are what --tools takes.
-var Sets = []string{Debug}
+var Sets = []string{Debug, together, socialSet, lifecycle}
 
 // Offers reports whether the caller has an operation.
 func (c Caller) Offers(o *Op) bool {
@@ -111,22 +112,29 @@ func (c *Call) Prepare(name string, args []byte) (Step, error) {
 // Run runs one operation to its reply. lastRef is as in hub.Session.Do.
 func (c *Call) Run(ctx context.Context, name string, args []byte, lastRef int) (result Result) {
 	run, err := c.Prepare(name, args)
+	operation := "unknown"
+	if o, _ := Find(name); o != nil {
+		operation = o.Command
+	}
 	if err != nil {
+		c.Session.Audit(operation, time.Now(), err, false)
 		return Result{Error: fault.From(err), Refused: fault.Is(err, fault.BadRequest), LastRef: lastRef}
 	}
-	o, _ := Find(name)
-	return c.Do(ctx, o.Command, run, lastRef)
+	return c.Do(ctx, operation, run, lastRef)
 }
 
-// Do runs a step in the session's turn. action is what the person is shown of it.
-func (c *Call) Do(ctx context.Context, action string, run Step, lastRef int) (result Result) {
+// Do runs a step in the session's turn. operation names it for the person, and in the audit log.
+func (c *Call) Do(ctx context.Context, operation string, run Step, lastRef int) (result Result) {
 	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), KeepRecording: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome}
 	rights.Record = rights.KeepRecording || c.Caller.AllSets
 	if c.Caller.Allow.Has(guard.AnyFile) {
 		rights.File = func(path string) error { _, err := c.guarded(path); return err }
 	}
+	start, ran := time.Now(), false
 	lastRef, err := c.Session.Do(ctx, rights, lastRef, func() (err error) {
-		c.Session.Note(action)
+		ran = true
+		c.Session.Begin(operation)
+		defer func() { c.Session.Audit(operation, start, err, true) }()
 		if result, err = run(ctx); result.acted && ctx.Err() == nil {
 			err = c.report(ctx, &result, err)
 		}
@@ -137,6 +145,9 @@ func (c *Call) Do(ctx context.Context, action string, run Step, lastRef int) (re
 		}
 		return err
 	})
+	if !ran {
+		c.Session.Audit(operation, start, err, false)
+	}
 	if result.Error, result.LastRef = fault.From(err), lastRef; err != nil && result.Steps == nil {
 		result.Did = ""
 	}

@@ -25,6 +25,9 @@ import (
 func (c *Call) onBrowser(run func(context.Context, *hub.Instance) (Result, error)) Step {
 	return func(ctx context.Context) (Result, error) {
 		browser, err := c.Session.Browser(ctx)
+		if err == nil {
+			err = browser.Await(ctx, c.Session)
+		}
 		if err != nil {
 			return Result{}, err
 		}
@@ -205,6 +208,9 @@ var _ = define(Op{
 	_ = cdp.Decode(in.Params, &named) // other commands have other fields of these names
 	if guard.BrowserWide(in.Method) || slices.Contains([]string{"Page.setDownloadBehavior", "Network.clearBrowserCookies", "Tracing.start"}, in.Method) {
 		return nil, fault.New(fault.Forbidden, "%s reaches beyond this session's tab; send a command for the page", page.Plain(in.Method, 100))
+	}
+	if in.Method == "Page.close" || in.Method == "Page.crash" {
+		return nil, fault.New(fault.Forbidden, "%s could lose what the person has in the tab; use browser_close", in.Method)
 	}
 	for _, path := range append(named.Files, named.Data.Files...) {
 		if _, err := c.readable([]string{path}); err != nil || !filepath.IsAbs(path) {

@@ -7,24 +7,26 @@ import (
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
 	"tabmux/internal/page"
+	"tabmux/internal/social"
 )
 
 // Result is the reply to an operation.
 type Result struct {
-	Error   *fault.Error     `json:"error,omitempty"`
-	Refused bool             `json:"refused,omitzero"` // for wrong arguments, before anything ran
-	Did     string           `json:"did,omitempty"`
-	Steps   []Result         `json:"steps,omitempty"` // of a batch
-	Skipped bool             `json:"skipped,omitzero"`
-	Value   string           `json:"value,omitempty"`  // of a script, as JSON
-	Output  string           `json:"output,omitempty"` // of a tool that only reads
-	Warning *hub.RateWarning `json:"warning,omitempty"`
-	Tabs    []hub.TabInfo    `json:"tabs,omitzero"`
-	View    *page.View       `json:"view,omitempty"`
-	Notes   []string         `json:"notes,omitempty"`
-	Images  [][]byte         `json:"images,omitempty"` // PNG
-	Path    string           `json:"path,omitempty"`   // of a saved file
-	LastRef int              `json:"lastRef,omitzero"`
+	Error        *fault.Error     `json:"error,omitempty"`
+	Refused      bool             `json:"refused,omitzero"` // for wrong arguments, before anything ran
+	Did          string           `json:"did,omitempty"`
+	Steps        []Result         `json:"steps,omitempty"` // of a batch
+	Skipped      bool             `json:"skipped,omitzero"`
+	Value        string           `json:"value,omitempty"`  // of a script, as JSON
+	Output       string           `json:"output,omitempty"` // of a tool that only reads
+	Warning      *hub.RateWarning `json:"warning,omitempty"`
+	Tabs         []hub.TabInfo    `json:"tabs,omitzero"`
+	View         *page.View       `json:"view,omitempty"`
+	Notes        []string         `json:"notes,omitempty"`
+	Images       [][]byte         `json:"images,omitempty"` // PNG
+	Path         string           `json:"path,omitempty"`   // of a saved file
+	LastRef      int              `json:"lastRef,omitzero"`
+	social.Reply                  // of a site reader
 
 	acted bool // the reply is to say what changed
 	quiet bool // but need not say that nothing did
@@ -47,6 +49,9 @@ func (r Result) Text() string {
 	}
 	if r.Error != nil {
 		add(r.Error.Error())
+	}
+	if r.RetrySafe != nil && !*r.RetrySafe {
+		add("(do not retry before that is dealt with)")
 	}
 	if r.Skipped {
 		add("skipped")

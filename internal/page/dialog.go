@@ -75,6 +75,9 @@ func (t *Tab) Answer(ctx context.Context, accept bool, text *string) (string, er
 	if d == nil {
 		return "", fault.New(fault.BadRequest, "no dialog is open in %s; one that the page draws itself is answered by clicking its buttons", t.ID)
 	}
+	if _, err := t.giveWay(ctx); err != nil {
+		return "", err
+	}
 	if text == nil {
 		text = &d.suggestion
 	}

@@ -114,8 +114,7 @@ func (t *Tab) document(ctx context.Context, frame proto.FrameID, parent *documen
 		return nil, d.failure(err)
 	}
 	d.context = made.ExecutionContextID
-	// Without Runtime.enable, which pages pay for, a binding reaches only the worlds that exist.
-	cdp.Start(s, runtime.AddBinding, runtime.AddBindingParams{Name: binding, ExecutionContextName: world})
+	bind(s)
 	for _, source := range []string{`Object.hasOwn(globalThis,"tabmux")&&tabmux`, script()} {
 		if locked(t, func() bool { return commits != t.load.commits }) {
 			return nil, errGone

@@ -106,6 +106,7 @@ func (d *drag) carry(ctx context.Context, main *document, start, end spot) error
 			return err
 		}
 	}
+	d.showCursor(main, end.point, false)
 	var way []point
 	for i := 1; i < d.Steps; i++ {
 		way = append(way, along(d.pointer, end.point, math.Hypot(end.X-d.pointer.X, end.Y-d.pointer.Y)*float64(i)/float64(d.Steps)))

@@ -23,6 +23,7 @@ func (t *Tab) handle(s *cdp.Session, e cdp.Event) {
 		t.handleNetwork(e)
 		return
 	}
+	cdp.On(e, cdppage.ScreencastFrame, t.frameCame)
 	t.handleLoad(e)
 	if s == t.session() {
 		t.handleMainLoad(e)
@@ -115,7 +116,16 @@ func (t *Tab) told(payload string) {
 	case "landed":
 		t.update(func() { t.activity.landed = true })
 	case "person":
-		t.update(func() { t.typedIn = t.typedIn || !t.activity.acting })
+		t.update(func() {
+			// An agent's wheel cannot be told from the person's, nor a key that has missed its frame.
+			if typed := m.Kind == "keydown" || m.Kind == "beforeinput"; !t.activity.acting || m.Kind != "wheel" {
+				t.person, t.typedIn = time.Now(), t.typedIn || typed && !t.activity.acting
+			}
+		})
+	case "answer":
+		t.Told(m.Type, m.Kind)
+	case "together":
+		t.Told(m.Type, m.Event)
 	case "input":
 		if log := t.Log(); log != nil {
 			log.Inputs.Add([]byte(m.Event))

@@ -34,7 +34,8 @@ type load struct {
 	parsed      bool
 	loaded      bool
 	unreachable string // the address that an error page stands for
-	sensitive   bool   // by its address
+	address     string
+	sensitive   bool // by its address
 	surveyed    info
 }
 
@@ -61,7 +62,7 @@ func (t *Tab) handleLoad(e cdp.Event) {
 		})
 	})
 	cdp.On(e, cdppage.NavigatedWithinDocument, func(e *cdppage.EventNavigatedWithinDocument) {
-		inMain(e.FrameID, func() { t.activity.finish(navigation) })
+		inMain(e.FrameID, func() { t.activity.finish(navigation); t.load.address = e.URL })
 	})
 	cdp.On(e, cdppage.FrameStoppedLoading, func(e *cdppage.EventFrameStoppedLoading) {
 		inMain(e.FrameID, func() { t.load.pending, t.load.parsed, t.load.loaded = "", true, true })
@@ -75,7 +76,7 @@ func (t *Tab) handleLoad(e cdp.Event) {
 			restored := e.Type == "BackForwardCacheRestore"
 			t.load = load{
 				commits: t.load.commits + 1, committed: time.Now(), parsed: restored, loaded: restored,
-				unreachable: e.Frame.UnreachableURL, surveyed: info{URL: e.Frame.URL}, sensitive: guard.SensitiveAddress(e.Frame.URL) != "",
+				unreachable: e.Frame.UnreachableURL, address: e.Frame.URL + e.Frame.URLFragment, surveyed: info{URL: e.Frame.URL}, sensitive: guard.SensitiveAddress(e.Frame.URL) != "",
 			}
 			t.chooser = nil
 			t.dropDormant()
@@ -88,7 +89,11 @@ func (t *Tab) handleLoad(e cdp.Event) {
 func (t *Tab) handleMainLoad(e cdp.Event) {
 	switch e.Method {
 	case cdppage.DomContentEventFired.Method:
-		t.update(func() { t.load.parsed = true })
+		t.update(func() {
+			if t.load.parsed = true; len(t.standing) > 0 || len(t.audience.viewers) > 0 {
+				bind(t.session())
+			}
+		})
 	case cdppage.LoadEventFired.Method:
 		t.update(func() { t.load.loaded = true })
 	}
@@ -122,6 +127,9 @@ func (t *Tab) startLoading(url, referrer string) cdp.Pending[cdppage.NavigateRes
 
 // Navigate opens an address, or goes "back", "forward" or to a "reload". It works on any page.
 func (t *Tab) Navigate(ctx context.Context, where string) error {
+	if _, err := t.giveWay(ctx); err != nil {
+		return err
+	}
 	if err := t.dismissDialog(ctx); err != nil {
 		return err
 	}

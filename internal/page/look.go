@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,14 +75,24 @@ const (
 	unreadPDF   = "(a PDF, whose text is not in the page; browser_take_screenshot shows it)"
 )
 
+func (t *Tab) heading(main *document) View {
+	address := cmp.Or(locked(t, func() string { return t.load.unreachable }), main.info.URL)
+	return View{Tab: t.ID, Title: t.Redact(main.info.Title), URL: t.Redact(address)}
+}
+
+// gateClosedRoots is findClosedRoots, after which what a new root holds has to come before the gate.
+func (d *document) gateClosedRoots(ctx context.Context) (found bool, err error) {
+	if found, err = d.findClosedRoots(ctx); found && err == nil {
+		_, err = d.tab.survey(ctx)
+	}
+	return found, err
+}
+
 // look reads d and the frames in it, as the last survey found them.
 func (t *Tab) look(ctx context.Context, d *document, q query) (*sight, error) {
 	main := d.chain()[len(d.chain())-1]
 	s := &sight{main: main, budget: q.Budget, boxes: map[*document][]box{}}
-	s.heading = View{Tab: t.ID, Title: t.Redact(main.info.Title), URL: t.Redact(main.info.URL)}
-	if failed := locked(t, func() string { return t.load.unreachable }); failed != "" {
-		s.heading.URL = t.Redact(failed)
-	}
+	s.heading = t.heading(main)
 	if main.info.Type == "application/pdf" {
 		s.lines = []line{{main, unreadPDF, 0}}
 		return s, nil
@@ -112,10 +123,7 @@ func (s *sight) read(ctx context.Context, d *document, q query, away int) error 
 		}
 		err := d.call(ctx, "look", q, &r)
 		if again = false; err == nil && r.Suspects > 0 {
-			// What a new root holds has not been before the gate.
-			if again, err = d.findClosedRoots(ctx); again && err == nil {
-				_, err = d.tab.survey(ctx)
-			}
+			again, err = d.gateClosedRoots(ctx)
 		}
 		if err != nil {
 			return err

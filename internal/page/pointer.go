@@ -26,7 +26,8 @@ type spot struct {
 	Limited  bool   `json:"limited"` // a text field has a maxlength
 	Blurs    bool   `json:"blurs"`   // a press takes the focus from a field
 	Secret   bool   `json:"secret"`  // a text field is for a secret
-	Hit      *Item  `json:"hit"`     // for a trace
+	Name     string `json:"name"`
+	Hit      *Item  `json:"hit"` // for a trace
 	doc      *document
 }
 
@@ -52,6 +53,8 @@ func (a *action) aim(ctx context.Context, main *document, target Target, purpose
 		return s, err
 	}
 	a.traceHit(s)
+	a.Aimed = s.Name
+	a.showCursor(main, s.point, purpose == "click")
 	// What scrolling alone brings into view is not the action's doing.
 	if s.Scrolled && a.seen != nil && a.seen.main == main && a.seen.cut {
 		if !a.seen.partial {
@@ -227,6 +230,7 @@ func (t *Tab) clickAt(ctx context.Context, x, y float64, c Click) (did string, e
 		}
 		did = fmt.Sprintf("%s %s at %g,%g", c.verb(), t.Refs.render(main, hit.What), x, y)
 		a.begin(main.tree())
+		t.showCursor(main, point{x, y}, true)
 		if _, err := a.deliver(ctx, watchAll(main), func(ctx context.Context) error { return a.sendClick(ctx, spot{point: point{x, y}}, c) }); err != nil {
 			return err
 		}

@@ -11,8 +11,9 @@ import (
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
-	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
@@ -29,7 +30,6 @@ const (
 type recording struct {
 	on       bool
 	contexts map[proto.FrameID]runtime.ExecutionContextID // the pages' own worlds
-	inputs   map[*cdp.Session]cdppage.ScriptIdentifier    // what switches the input recorder on in new documents
 }
 
 func (t *Tab) openLog() { t.log.CompareAndSwap(nil, t.NewLog()) }
@@ -65,7 +65,7 @@ func (t *Tab) listen(s *cdp.Session) {
 		MaxTotalBufferSize: new(int64(maxBodies)), MaxResourceBufferSize: new(int64(maxBody)), MaxPostDataSize: new(int64(observe.MaxPost)),
 	})
 	keepBodies(s)
-	cdp.Start(s, runtime.AddBinding, runtime.AddBindingParams{Name: binding, ExecutionContextName: world})
+	bind(s)
 	cdp.Start(s, runtime.Enable, proto.Empty{})
 	cdp.Start(s, log.Enable, proto.Empty{})
 }
@@ -112,7 +112,23 @@ func (t *Tab) logEvent(e cdp.Event) {
 	if shown.Secret != "" || sensitive {
 		private = shown.URL
 	}
+	if private != "" && e.Method == network.RequestWillBeSent.Method && t.TypedIn() {
+		e.Params = withoutPost(e.Params)
+	}
 	t.Log().Add(e, private)
+}
+
+// withoutPost keeps what the person has typed on a sensitive page out of every log, the owner's too.
+func withoutPost(params []byte) []byte {
+	var event, request map[string]jsontext.Value
+	if cdp.Decode(params, &event) != nil || cdp.Decode(event["request"], &request) != nil || request["hasPostData"] == nil {
+		return params
+	}
+	delete(request, "postDataEntries")
+	request["postData"] = []byte(`"(withheld: the person typed on a sensitive page)"`)
+	event["request"], _ = cdp.Encode(request)
+	params, _ = cdp.Encode(event)
+	return params
 }
 
 // Body returns the body of a response, as Network.getResponseBody does. Any goroutine may call it.
@@ -151,38 +167,11 @@ func (b Body) Text() (string, bool) {
 
 // RecordInputs switches the input recorder on or off, in every frame and in the pages to come.
 func (t *Tab) RecordInputs(ctx context.Context, on bool) error {
-	t.update(func() {
-		for s, id := range t.recording.inputs {
-			cdp.Start(s, cdppage.RemoveScriptToEvaluateOnNewDocument, cdppage.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: id})
-		}
-		if t.recording.inputs = nil; on {
-			t.recording.inputs = map[*cdp.Session]cdppage.ScriptIdentifier{}
-			for _, s := range t.sessions() {
-				t.recordInputs(s)
-			}
-		}
-	})
-	_, err := t.Ask(ctx, "record", Scope{AllFrames: true}, map[string]any{"on": on})
-	return err
+	t.stand("recorder", standing{part: programs, call: "record", arguments: args{"on": on}, lasts: on, inFrames: true})
+	return t.Admit(ctx) // by then the pages have had it
 }
 
 // RecordsInputs reports whether the input recorder is on. Any goroutine may call it.
 func (t *Tab) RecordsInputs() bool {
-	return locked(t, func() bool { return t.recording.inputs != nil })
-}
-
-// recordInputs needs t.mu.
-func (t *Tab) recordInputs(s *cdp.Session) {
-	inputs := t.recording.inputs
-	if inputs == nil {
-		return
-	}
-	added := cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{
-		Source: scripts()[programs] + `;tabmux.call("record",{on:true})`, WorldName: world,
-	})
-	go func() {
-		if r, err := added.Wait(context.Background()); err == nil {
-			t.update(func() { inputs[s] = r.Identifier })
-		}
-	}()
+	return locked(t, func() bool { return t.standing["recorder"] != nil })
 }

@@ -23,9 +23,13 @@ const (
 )
 
 // The parts of the page script that a document gets only when it needs them.
-const programs = "programs.js"
+const (
+	programs = "programs.js"
+	company  = "company.js"
+	reading  = "reading.js"
+)
 
-var parts = []string{programs}
+var parts = []string{programs, company, reading}
 
 // scripts is the page script as classic scripts, by their entry. CDP injects no modules, so each file is pasted
 // after those that it imports, into one block, where a name that is used twice is a syntax error. A part gets
@@ -43,7 +47,7 @@ var scripts = sync.OnceValue(func() map[string]string {
 		shared = append(shared, names...)
 	}
 	// An element with the id "tabmux" is a global too, but not an own property.
-	all["main.js"] = `"use strict";if(!Object.hasOwn(globalThis,"tabmux")){` + main.String() + "tabmux.shared={" + strings.Join(shared, ",") + "}}tabmux"
+	all["main.js"] = `"use strict";if(!Object.hasOwn(globalThis,"tabmux")){` + main.String() + "tabmux.shared={" + strings.Join(slices.Compact(slices.Sorted(slices.Values(shared))), ",") + "}}tabmux"
 	return all
 })
 

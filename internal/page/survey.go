@@ -23,18 +23,19 @@ const (
 
 // info is a document's answer to a survey.
 type info struct {
-	Sizeless bool     `json:"sizeless"`
-	Born     float64  `json:"born"` // tells one document of a frame from the next
-	Names    []string `json:"secretNames"`
-	URL      string   `json:"url"`
-	Title    string   `json:"title"`
-	Type     string   `json:"type"`
-	Loading  bool     `json:"loading"`
-	Secrets  []string `json:"secrets"` // their values, in each spelling
-	Secret   string   `json:"secret"`
-	Frames   []int    `json:"frames"`
-	Suspects int      `json:"suspects"`
-	Grown    bool     `json:"grown"`
+	SincePerson float64  `json:"sincePerson"` // in milliseconds
+	Sizeless    bool     `json:"sizeless"`
+	Born        float64  `json:"born"` // tells one document of a frame from the next
+	Names       []string `json:"secretNames"`
+	URL         string   `json:"url"`
+	Title       string   `json:"title"`
+	Type        string   `json:"type"`
+	Loading     bool     `json:"loading"`
+	Secrets     []string `json:"secrets"` // their values, in each spelling
+	Secret      string   `json:"secret"`
+	Frames      []int    `json:"frames"`
+	Suspects    int      `json:"suspects"`
+	Grown       bool     `json:"grown"`
 }
 
 // survey finds the tab's documents and passes the gate. Everything that reads or acts starts here.
@@ -71,8 +72,11 @@ func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 		whole.Secret, frames = cmp.Or(whole.Secret, d.info.Secret), append(frames, d.info.URL)
 	}
 	t.update(func() {
-		t.load.surveyed = whole
+		t.load.surveyed, t.load.address = whole, whole.URL
 		for _, d := range main.tree() {
+			if at := time.Now().Add(-time.Duration(d.info.SincePerson) * time.Millisecond); at.After(t.person.Add(time.Second)) {
+				t.person = at // it was not attached then
+			}
 			t.secrets = secrets{remember(t.secrets.values, d.info.Secrets...), remember(t.secrets.names, d.info.Names...)}
 		}
 	})
@@ -82,7 +86,13 @@ func (t *Tab) survey(ctx context.Context) (main *document, err error) {
 	if !t.guarded() {
 		return main, nil
 	}
-	return main, t.Gate(Showing{whole.URL, frames, whole.Secret})
+	if err := t.Gate(Showing{whole.URL, frames, whole.Secret}); err != nil || !locked(t, func() bool { return t.activity.acting }) {
+		return main, err
+	}
+	if waited, err := t.giveWay(ctx); err != nil || !waited {
+		return main, err
+	}
+	return t.survey(ctx) // they may have changed anything
 }
 
 // Admit passes the gate, for what reads the tab's logs or talks to it directly. A page that cannot answer is
@@ -91,6 +101,9 @@ func (t *Tab) Admit(ctx context.Context) error {
 	t.mu.Lock()
 	last, silent := t.load.surveyed, t.navigating() || t.dialog != nil
 	t.mu.Unlock()
+	if silent && !t.guarded() {
+		return nil
+	}
 	if silent && last.URL != "" {
 		return t.Gate(Showing{URL: last.URL, Secret: last.Secret})
 	}

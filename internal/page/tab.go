@@ -36,6 +36,8 @@ type Options struct {
 	// Open is asked for a background tab, and Dialog is told that one opened. Neither may wait.
 	Open   func(Opening)
 	Dialog func()
+	// Told gets what the person does with our overlay, and what browsing together sees. It must not wait.
+	Told func(kind, what string)
 	// NewLog makes the log, when the recording begins.
 	NewLog func() *observe.Log
 }
@@ -79,7 +81,11 @@ type Tab struct {
 	recording  recording
 	notes      []string // for the next report
 	secrets    secrets
-	typedIn    bool // by the person
+	standing   map[string]*standing
+	audience   audience
+	person     time.Time // when they last used the tab
+	handedBack time.Time // when they last said that they were done
+	typedIn    bool      // by the person
 }
 
 // New returns a tab that rests until Attach.
@@ -88,6 +94,7 @@ func New(options Options) *Tab {
 		Options: options, turn: make(chan struct{}, 1), changed: make(chan struct{}), seenBy: map[*Refs]*sight{},
 		frames: map[proto.FrameID]*cdp.Session{}, numbers: map[proto.FrameID]int{},
 		documents: map[proto.FrameID]*document{}, dormant: map[proto.FrameID]*document{},
+		standing:   map[string]*standing{},
 		interrupts: map[*context.CancelCauseFunc]bool{},
 		activity:   activity{awaited: map[string]*awaited{}, polled: map[string]int{}},
 	}
@@ -109,7 +116,7 @@ func (t *Tab) Attach(s *cdp.Session, record bool) {
 		giveSize(s)
 	}
 	t.prepared = t.prepare(s)
-	keepDrawing(s)
+	t.update(t.recast)
 }
 
 func giveSize(s *cdp.Session) cdp.Pending[proto.Empty] {
@@ -156,7 +163,11 @@ func (t *Tab) prepare(s *cdp.Session) cdp.Pending[proto.Empty] {
 	if !t.Headless {
 		cdp.Start(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: openWrapper, RunImmediately: new(true)})
 	}
-	t.update(func() { t.recordInputs(s) })
+	t.update(func() {
+		for _, call := range t.standing {
+			t.install(call, s)
+		}
+	})
 	cdp.Start(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true)})
 	return cdp.Start(s, runtime.RunIfWaitingForDebugger, proto.Empty{})
 }

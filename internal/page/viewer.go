@@ -16,6 +16,10 @@ type Viewer struct {
 	Refs *Refs
 	// Gate is asked before anything is read or done. The owner has none.
 	Gate func(Showing) error
+	// Name and Color are those of its cursor. Without them it has none.
+	Name, Color string
+	// Aimed is the name of the element that its last action was on.
+	Aimed string
 }
 
 // Trace is what an action did, for programs.

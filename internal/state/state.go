@@ -11,12 +11,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"tabmux/internal/fault"
+	"tabmux/internal/guard"
 )
 
 // Dir is the absolute path of a state folder.
@@ -90,6 +92,7 @@ type Browser struct {
 	ChromePath  string `json:"chromePath,omitempty"`
 	UserDataDir string `json:"userDataDir,omitempty"`
 	CopiedFrom  string `json:"copiedFrom,omitempty"`
+	Desktop     bool   `json:"desktop,omitempty"`   // it runs on a virtual display of its own
 	Extension   string `json:"extension,omitempty"` // the id of the profile that comes through the extension
 	Remote      string `json:"remote,omitempty"`    // a CDP endpoint, or auto
 	Label       string `json:"label,omitempty"`     // a second name
@@ -197,6 +200,27 @@ func (d Dir) Token() (string, error) {
 	file.Token = rand.Text()
 	return file.Token, d.write("token.json", file)
 }
+
+// Allow adds an origin to those on which the guard is lifted, or removes it. It returns its entry, and all.
+func (d Dir) Allow(typed string, remove bool) (entry string, now []string, err error) {
+	if entry, err = guard.Allowance(typed); err != nil {
+		return "", nil, err
+	}
+	err = d.Update(func(config *Config) error {
+		now = slices.DeleteFunc(slices.Clone(config.AllowedOrigins), func(e string) bool { return e == entry })
+		if !remove {
+			now = append(now, entry)
+		} else if len(now) == len(config.AllowedOrigins) {
+			return fault.New(fault.NotFound, "%s is not among the allowed origins; `tabmux allow` lists them", entry)
+		}
+		config.AllowedOrigins = now
+		return nil
+	})
+	return entry, now, err
+}
+
+// AuditLog is the path of the audit log. Its older parts lie beside it, with their times in their names.
+func (d Dir) AuditLog() string { return d.Path("audit.log") }
 
 // Update changes the configuration atomically, one process at a time.
 func (d Dir) Update(change func(*Config) error) error {

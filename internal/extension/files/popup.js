@@ -22,6 +22,47 @@ function make(tag, properties, ...children) {
 const button = (id, text, command, className = "") =>
   make("button", { id, className, onclick: () => worker.postMessage(command()) }, text);
 
+/** @param {number} tabId */
+async function turnTo(tabId) {
+  const tab = await chrome.tabs.update(tabId, { active: true });
+  await chrome.windows.update(tab?.windowId ?? 0, { focused: true });
+}
+
+/** Each question's card is made once, so that a note that is being typed stays. @param {Session[]} sessions */
+function showQuestions(sessions) {
+  const cards = sessions.flatMap(({ id: session, title, question, tabs }) => {
+    if (!question) return [];
+    const note = make("input", { className: "grow", placeholder: "Note", ariaLabel: `Note for ${title}` });
+    const answer = (/** @type {string} */ how) => () => ({
+      do: how,
+      session,
+      question: question.id,
+      reply: note.value,
+    });
+    const tabId = tabs.find((tab) => tab.id === `t${question.tab}`)?.tabId;
+    const shows = tabId !== undefined && make("button", { onclick: () => turnTo(tabId) }, "Show the tab");
+    return (
+      document.getElementById(`question-${question.id}`) ??
+      make(
+        "li",
+        { id: `question-${question.id}`, className: "notice" },
+        make("div", { className: "row" }, make("p", { className: "name clip grow" }, `${title} asks`), shows),
+        make("p", {}, question.message),
+        make(
+          "div",
+          { className: "row" },
+          note,
+          button("", "Decline", answer("decline")),
+          button("", "Done", answer("done"), "primary"),
+        ),
+      )
+    );
+  });
+  const list = $("questions");
+  if (cards.length !== list.children.length || cards.some((card) => !card.isConnected)) list.replaceChildren(...cards);
+  list.hidden = !cards.length;
+}
+
 /** @param {string} time */
 function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
@@ -29,13 +70,9 @@ function ago(time) {
 }
 
 /** @param {Session} session @param {Map<number | undefined, chrome.tabs.Tab>} tabs */
-function sessionCard({ id, title, color, paused, locked, action, at, tabs: own }, tabs) {
+function sessionCard({ id, title, color, paused, locked, scripted, together, action, at, tabs: own }, tabs) {
   const rows = own.map(({ tabId, shared, current }) => {
     const tab = tabs.get(tabId);
-    const show = () =>
-      chrome.tabs
-        .update(tabId, { active: true })
-        .then(() => chrome.windows.update(tab?.windowId ?? 0, { focused: true }));
     const marks = [shared && "shared", current && locked && "locked"].filter(Boolean).join(", ");
     const name = make("span", { className: "clip grow" }, tab?.title || tab?.url || "Blank tab");
     return make(
@@ -43,7 +80,7 @@ function sessionCard({ id, title, color, paused, locked, action, at, tabs: own }
       {},
       make(
         "button",
-        { id: `tab-${tabId}`, className: "tab", onclick: show },
+        { id: `tab-${tabId}`, className: "tab", onclick: () => turnTo(tabId) },
         name,
         make("span", { className: "quiet" }, marks),
       ),
@@ -71,6 +108,18 @@ function sessionCard({ id, title, color, paused, locked, action, at, tabs: own }
       toggle,
     ),
     rows.length > 0 && make("ul", {}, ...rows),
+    !scripted &&
+      make(
+        "label",
+        { className: "switch" },
+        make("input", {
+          id: `together-${id}`,
+          type: "checkbox",
+          checked: together,
+          onchange: () => worker.postMessage({ do: together ? "alone" : "together", session: id }),
+        }),
+        "Browse together: it sees what I read and click",
+      ),
   );
   card.style.setProperty("--session", `var(--${color})`);
   return card;
@@ -135,6 +184,7 @@ export async function show() {
   $("pause").className = state.paused ? "primary" : "";
   $("pause").onclick = () => worker.postMessage({ do: state.paused ? "resume" : "pause" });
   $("paused").hidden = !state.paused;
+  showQuestions(state.sessions);
   // A list that is open would close if it were made anew.
   if (active && !document.querySelector("#with:open")) showTab(state, active);
   const tabs = new Map(all.map((tab) => [tab.id, tab]));

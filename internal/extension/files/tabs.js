@@ -87,7 +87,27 @@ const awaitedOpeners = new Map();
 chrome.webNavigation.onCreatedNavigationTarget.addListener(({ tabId, sourceTabId }) => {
   openers.set(tabId, sourceTabId);
   awaitedOpeners.get(tabId)?.(true);
+  stayBehind(tabId, sourceTabId).catch(() => {}); // one of them has closed
 });
+
+/** The tab that is in front in each window, and the one before it. @type {Map<number, number[]>} */
+const fronts = new Map();
+/** @param {{tabId: number, windowId: number}} front */
+const noteFront = ({ tabId, windowId }) => fronts.set(windowId, [tabId, fronts.get(windowId)?.[0] ?? 0]);
+chrome.tabs.onActivated.addListener(noteFront);
+chrome.windows.onRemoved.addListener((id) => fronts.delete(id));
+chrome.tabs
+  .query({ active: true })
+  .then((tabs) => tabs.map(({ id = 0, windowId }) => noteFront({ tabId: id, windowId })));
+
+/** Gives the person their tab back, if a driven tab behind it has opened one in front.
+ * @param {number} id @param {number} opener */
+async function stayBehind(id, opener) {
+  const [{ windowId }, targets] = await Promise.all([chrome.tabs.get(id), chrome.debugger.getTargets()]);
+  const [front, before] = fronts.get(windowId) ?? [];
+  if (front === id && before && before !== opener && targets.some((t) => t.tabId === opener && t.attached))
+    await chrome.tabs.update(before, { active: true });
+}
 
 chrome.tabs.onCreated.addListener((tab) => {
   const id = tab.id ?? 0;

@@ -24,6 +24,8 @@ import { tabCalls } from "./tabs.js";
  * @property {boolean} paused
  * @property {boolean} locked by the person
  * @property {boolean} scripted a CDP client, which cannot be given a tab
+ * @property {boolean} together
+ * @property {{id: number, message: string, tab?: number}} [question]
  * @property {string} [action]
  * @property {string} [at]
  * @property {{id: string, tabId: number, shared: boolean, current: boolean}[]} tabs
@@ -77,7 +79,8 @@ function receive(message) {
       waiting: !!message.waiting,
     });
     if (message.state && !connected) post({ event: "watch", on: popups.size > 0 });
-    if (message.state) chrome.storage.session.set({ paused: message.state.paused, asleep: false });
+    if (message.state) chrome.storage.session.set({ asleep: false });
+    if (message.state) chrome.storage.local.set({ paused: message.state.paused });
     show();
   }
 }
@@ -106,7 +109,10 @@ function rearrange() {
 function show() {
   const { state, problem } = standing;
   const busy = state?.sessions.filter((session) => session.tabs.length).length;
-  chrome.action.setBadgeText({ text: problem ? "!" : state?.paused ? "II" : String(busy || "") });
+  const any = (/** @type {"question" | "together"} */ what) => state?.sessions.some((session) => session[what]);
+  const sign = problem ? "!" : any("question") ? "?" : state?.paused ? "II" : any("together") ? "👁" : "";
+  chrome.action.setBadgeText({ text: sign || String(busy || "") });
+  chrome.action.setBadgeBackgroundColor({ color: sign ? "#f5b83d" : "#c9d0ff" });
   for (const popup of popups) popup.postMessage(standing);
   rearrange();
 }
@@ -123,7 +129,8 @@ async function connect() {
   connecting = true;
   try {
     await detachAll();
-    const { paused, asleep } = await chrome.storage.session.get(["paused", "asleep"]);
+    const { paused } = await chrome.storage.local.get("paused");
+    const { asleep } = await chrome.storage.session.get("asleep");
     const hello = {
       version: chrome.runtime.getManifest().version,
       profile: await idIn(chrome.storage.local, "profile"),

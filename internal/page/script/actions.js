@@ -1,7 +1,7 @@
 // The document's half of each action. The daemon sends the input between these steps.
 
 import { bringIntoView, checkStill, findPoint, PATIENCE, reaches, spots } from "./aim.js";
-import { focused, hitAt, holds, isEditor, isFrame, nearest, Refusal } from "./dom.js";
+import { clip, focused, hitAt, holds, isEditor, isFrame, nearest, Refusal } from "./dom.js";
 import { excuse } from "./excuses.js";
 import {
   choose,
@@ -52,7 +52,16 @@ export const actions = {
     const at = focused();
     const blurs = !!at && at !== el && (at.matches("input,textarea,select") || isEditor(at)) && window === parent;
     const secret = edits && !!secretKind(el);
-    return { ...point, id: entry.id, kind, limited: checks, blurs, secret, hit: traced ? added.named(el) : undefined };
+    return {
+      ...point,
+      id: entry.id,
+      kind,
+      limited: checks,
+      blurs,
+      secret,
+      name: clip(entry.name, 60),
+      hit: traced ? added.named(el) : undefined,
+    };
   },
 
   /** Gives an element the focus, for keys that are meant for it. @param {{target: Target}} options */

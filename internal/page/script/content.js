@@ -1,6 +1,6 @@
 // Gives programs a document's text, markup, controls and storage.
 
-import { clip, fold, isFrame, Refusal, someChild, UNDRAWN } from "./dom.js";
+import { clip, fold, isFrame, OVERLAY, Refusal, someChild, UNDRAWN } from "./dom.js";
 import { isShown } from "./hidden.js";
 import { allRoots, allTagged, queryAll } from "./index.js";
 import { briefly, drawnText, innermostWith, inViewport, textOf } from "./inspect.js";
@@ -19,11 +19,12 @@ const partOf = (target) => (target ? resolve(target).el : (document.body ?? docu
 /** The element's markup, with its shadow roots as templates. @param {Element} el */
 function markup(el) {
   const shadowRoots = allRoots().filter((root) => root instanceof ShadowRoot);
-  if (!shadowRoots.length) return el.outerHTML;
+  const ours = document.querySelector(OVERLAY)?.outerHTML ?? "";
+  if (!shadowRoots.length) return el.outerHTML.replace(ours, "");
   // A copy in a document without a window runs no constructor, and loads nothing.
   const tags = document.implementation.createHTMLDocument().importNode(el).outerHTML;
   const end = tags.endsWith(`</${el.localName}>`) ? `</${el.localName}>` : "";
-  return tags.slice(0, tags.length - end.length) + el.getHTML({ shadowRoots }) + end;
+  return tags.slice(0, tags.length - end.length) + el.getHTML({ shadowRoots }).replace(ours, "") + end;
 }
 
 /** A form's fields hide its own properties, as one named "action" does. @param {Element} form @param {string} name */

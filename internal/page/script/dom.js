@@ -79,8 +79,13 @@ export const isEditor = (el) =>
   el !== document.documentElement &&
   (el === document.body || !el.parentElement?.isContentEditable);
 
+/** The tag of our own overlay, which is no part of the page. */
+export const OVERLAY = "tabmux-overlay";
+
 /** Elements whose content is never drawn as text. */
-export const UNDRAWN = words("script style template noscript head title desc defs metadata datalist option optgroup");
+export const UNDRAWN = words(
+  `${OVERLAY} script style template noscript head title desc defs metadata datalist option optgroup`,
+);
 
 // Control codes, direction overrides, invisible characters and the private area that icon fonts use.
 const NOISE = /[^\P{Cc}\s]|[\u00ad\u200b\u202a-\u202e\u2060-\u2069\ue000-\uf8ff\u{e0080}-\u{e00ff}]/gu;

@@ -1,7 +1,7 @@
 // What is known of the whole document without walking it again: its shadow roots, its boxes that are out of
 // the flow, and its listeners. One MutationObserver keeps that current.
 
-import { closedRoots, shadowOf, someChild, words } from "./dom.js";
+import { closedRoots, OVERLAY, shadowOf, someChild, words } from "./dom.js";
 
 /** @type {Set<Document | ShadowRoot>} */
 const roots = new Set();
@@ -34,6 +34,8 @@ export const changes = {
   version: 0,
   /** @type {(records: MutationRecord[]) => void} */
   onMutation: () => {},
+  /** @type {(() => void) | undefined} */
+  onChange: undefined,
 };
 
 const HOSTS = words("div span section article aside main nav header footer p blockquote body");
@@ -53,8 +55,9 @@ function queue(subtrees, node) {
   }
 }
 
-/** @param {MutationRecord[]} records */
-function note(records) {
+/** @param {MutationRecord[]} all */
+function note(all) {
+  const records = all.filter((record) => /** @type {Element} */ (record.addedNodes[0])?.localName !== OVERLAY);
   for (const record of records) {
     if (record.type === "attributes") {
       queue(unplaced, record.target);
@@ -70,7 +73,9 @@ function note(records) {
     }
   }
   changes.version += records.length;
-  if (records.length) changes.onMutation(records);
+  if (!records.length) return;
+  changes.onMutation(records);
+  changes.onChange?.();
 }
 
 export const flushMutations = () => note(observer.takeRecords());
@@ -114,7 +119,7 @@ function scanOne(el) {
   const tag = el.localName;
   if (tag === "div" || tag === "section") {
     if (blindGuesses-- > 0 || !el.firstChild) suspect(el);
-  } else if (tag.includes?.("-")) {
+  } else if (tag.includes?.("-") && tag !== OVERLAY) {
     if (el.matches(":defined")) suspect(el);
     else undefinedHosts.add(el);
   }
@@ -141,7 +146,8 @@ export function allRoots() {
 }
 
 /** @param {string} selector */
-export const queryAll = (selector) => allRoots().flatMap((root) => [...root.querySelectorAll(selector)]);
+export const queryAll = (selector) =>
+  allRoots().flatMap((root) => [...root.querySelectorAll(selector)].filter((el) => el.localName !== OVERLAY));
 
 /** The elements of some tag names, by their selector, until any element comes or goes. @type {Map<string, Element[]>} */
 const tagged = new Map();

@@ -1,7 +1,7 @@
 // Checks each input as it lands, before the page sees it, and swallows one that has missed.
 
 import { covered, reaches } from "./aim.js";
-import { focused, forgetMemos, hitAt, holds, Refusal } from "./dom.js";
+import { focused, forgetMemos, hitAt, holds, OVERLAY, Refusal } from "./dom.js";
 import { excuse } from "./excuses.js";
 import { describe, verify } from "./refs.js";
 import { secretKind } from "./secrets.js";
@@ -90,6 +90,20 @@ function checkKeys({ el, landed, onward }, event) {
   );
 }
 
+let lastPerson = -Infinity;
+
+/** How many milliseconds ago the person last used the document. */
+export const sincePerson = () => Math.min(performance.now() - lastPerson, 1e6);
+
+export const isArmed = () => !!watching;
+
+/** @param {Event} event an input that is not an agent's, unless it is a wheel */
+export function notePerson(event) {
+  if (!event.isTrusted || /** @type {Element} */ (event.target).localName === OVERLAY) return;
+  if (event.type !== "wheel") lastPerson = performance.now();
+  tell({ type: "person", kind: event.type });
+}
+
 /** @param {Event} event */
 export function onInput(event) {
   if (!event.isTrusted) return;
@@ -97,7 +111,7 @@ export function onInput(event) {
   const type = event.type;
   if (!watch) {
     if (type === "pointerdown") lastDriven = -Infinity;
-    if (type === "keydown") tell({ type: "person" });
+    if (type === "pointerdown" || type === "keydown" || type === "beforeinput") notePerson(event);
     return;
   }
   if (type === "pointermove" && watch.kind !== "hover") return;

@@ -6,7 +6,7 @@ import { focused, forgetMemos, Refusal } from "./dom.js";
 import { expireExcuses } from "./excuses.js";
 import { isShown } from "./hidden.js";
 import { adoptClosed, allTagged, changes, heard, suspects } from "./index.js";
-import { disarm, INPUT_EVENTS, onInput, tell } from "./landing.js";
+import { disarm, INPUT_EVENTS, notePerson, onInput, sincePerson, tell } from "./landing.js";
 import { look } from "./look.js";
 import { accessibleName } from "./names.js";
 import { added } from "./parts.js";
@@ -28,6 +28,7 @@ function onEdit(event) {
 /** Adding a listener twice does nothing, and document.open() removes them all. */
 function listen() {
   for (const type of INPUT_EVENTS.split(" ")) addEventListener(type, onInput, true);
+  addEventListener("wheel", notePerson, { capture: true, passive: true });
   addEventListener("input", onEdit, true);
   addEventListener("click", onLinkClick, true);
   addEventListener("auxclick", onLinkClick, true);
@@ -77,6 +78,7 @@ const calls = {
     const secret = secretFields(0).find(isShown);
     return {
       born: performance.timeOrigin,
+      sincePerson: sincePerson(),
       sizeless: !innerWidth,
       secretNames: secretFields(0).flatMap((field) => [field.name, field.id].filter(Boolean)),
       url: redact(location.href),

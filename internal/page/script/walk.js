@@ -245,7 +245,7 @@ export class Walk {
 }
 
 /** @param {Element} item @param {CSSStyleDeclaration} style */
-function bullet(item, style) {
+export function bullet(item, style) {
   const list = item.parentElement;
   if (!(list instanceof HTMLOListElement) || style.listStyleType !== "decimal") return "- ";
   return `${ordinals(list).get(item)}. `;

@@ -108,7 +108,7 @@ func (q *request) schema(_ none) (fields, error) {
 
 func (r *route) operation(endpoint string) fields {
 	method, path, _ := strings.Cut(endpoint, " ")
-	kind := cmp.Or(map[string]string{"/": "text/plain", "/help": "text/plain", "/events/stream": "text/event-stream"}[path], "application/json")
+	kind := cmp.Or(map[string]string{"/": "text/plain", "/help": "text/plain", "/events/stream": "text/event-stream", "/together/stream": "text/event-stream"}[path], "application/json")
 	o := fields{
 		"operationId": strings.ToLower(method) + strings.NewReplacer("/", "_", "-", "_", ".", "_", "{", "", "}", "").Replace(path), "summary": r.Summary,
 		"responses": fields{"200": fields{"description": cmp.Or(r.Reply, "ok"), "content": fields{kind: fields{}}}, "default": fields{"$ref": "#/components/responses/Failure"}},

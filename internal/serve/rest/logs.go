@@ -3,11 +3,7 @@ package rest
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
-	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"tabmux/internal/fault"
 	"tabmux/internal/hub"
@@ -206,9 +202,6 @@ var _ = define(route{Endpoint: "POST /events/clear", Summary: "Empty the merged 
 		return nil, nil
 	})
 
-// stallLimit is how long a reader of a stream may take nothing before it is cut off.
-const stallLimit = time.Minute
-
 var _ = define(route{
 	Endpoint: "GET /events/stream", Example: "channel=console", Summary: "Follow the merged log as server-sent events.",
 	Reply: "ready, then one event for each, named by its channel; dropped, with a count, if the reader fell behind",
@@ -216,21 +209,13 @@ var _ = define(route{
 	feed, wants := q.feed(in)
 	follower := feed.Follow(wants)
 	defer follower.Close()
-	q.answered = true
-	q.headers("text/event-stream")
-	control := http.NewResponseController(q.w)
-	emit := func(head string, data any) {
-		body, _ := json.Marshal(data, encoding)
-		_, _ = fmt.Fprintf(q.w, "event: %s\ndata: %s\n\n", head, body) // Flush has the error
-	}
+	emit, flush := q.stream()
 	emit("ready", fields{"ok": true, "channel": in.Channel, "baseUrl": q.BaseURL})
-	for control.Flush() == nil {
+	for flush() {
 		select {
 		case <-follower.Wake:
 		case <-q.ctx.Done():
-			return nil, nil
 		}
-		_ = control.SetWriteDeadline(time.Now().Add(stallLimit))
 		entries, dropped := follower.Take()
 		if dropped > 0 {
 			emit("dropped", fields{"count": dropped})

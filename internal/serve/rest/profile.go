@@ -19,6 +19,9 @@ import (
 func ofBrowser[Args, Value any](field string, get func(*request, *hub.Instance, Args) (Value, error)) func(*request, Args) (fields, error) {
 	return func(q *request, in Args) (fields, error) {
 		b, err := q.browser()
+		if err == nil {
+			err = b.Await(q.ctx, nil)
+		}
 		if err != nil {
 			return nil, err
 		}

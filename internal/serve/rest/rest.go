@@ -120,6 +120,7 @@ type request struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	limit    *time.Timer
+	used     *hub.Tab
 	wording  *strings.Replacer
 	answered bool // by the route itself
 }
@@ -137,7 +138,11 @@ func (a *API) Serve(w http.ResponseWriter, r *http.Request, path string, door Do
 		q.reply(fields{"endpoints": Endpoints()}, unknown(r.Method, path))
 		return
 	}
+	start := time.Now()
 	out, err := q.serve(found, id)
+	if found.Reach != plain {
+		a.Hub.AuditOwner(q.Browser, found.Endpoint, q.used, start, err)
+	}
 	if q.answered {
 		return
 	}
@@ -279,7 +284,8 @@ func (q *request) tab(open bool) (*hub.Tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.Find(q.ctx, *cmp.Or(q.TabID, new(0)), open)
+	q.used, err = b.Find(q.ctx, *cmp.Or(q.TabID, new(0)), open)
+	return q.used, err
 }
 
 // visit runs a route in its tab's turn.
@@ -292,6 +298,7 @@ func (q *request) visit(run func(*hub.Tab) (fields, error)) (fields, error) {
 }
 
 func (q *request) visitTab(t *hub.Tab, run func(*hub.Tab) (fields, error)) (out fields, err error) {
+	q.used = t
 	if err = t.Visit(q.ctx); err == nil {
 		defer t.Leave()
 		out, err = run(t)

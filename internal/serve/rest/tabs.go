@@ -170,18 +170,20 @@ var _ = define(route{
 	return warned(out, warning), err
 })
 
-func move(where string) *route {
-	return define(route{Endpoint: "POST /" + where, Reach: tab, Summary: "Go " + where + " in a tab's history.", Reply: "tabId, tab"},
-		func(q *request, _ none) (fields, error) {
-			t, err := q.tab(false)
-			if err != nil {
-				return nil, err
-			}
-			return q.goTo(t, where)
-		})
+func move(where string) func(*request, none) (fields, error) {
+	return func(q *request, _ none) (fields, error) {
+		t, err := q.tab(false)
+		if err != nil {
+			return nil, err
+		}
+		return q.goTo(t, where)
+	}
 }
 
-var _, _ = move("back"), move("forward")
+var (
+	_ = define(route{Endpoint: "POST /back", Reach: tab, Summary: "Go back in a tab's history.", Reply: "tabId, tab"}, move("back"))
+	_ = define(route{Endpoint: "POST /forward", Reach: tab, Summary: "Go forward in a tab's history.", Reply: "tabId, tab"}, move("forward"))
+)
 
 var _ = define(route{Endpoint: "POST /close", Aliases: []string{"POST /tabs/{id}/close"}, Reach: tab, Summary: "Close a tab.", Reply: "tabId"},
 	func(q *request, _ none) (fields, error) {

@@ -208,7 +208,9 @@ var _ = defineTool(tool{
 				continue
 			}
 			result := fields{}
+			start := time.Now()
 			more, err := run(ctx)
+			c.Session.Audit(names[i], start, err, true)
 			maps.Copy(result, more)
 			e := fault.From(c.Session.Explain(err))
 			if row["result"], row["ok"], result["ok"] = result, e == nil, e == nil; e == nil {
