@@ -21,6 +21,7 @@ const (
 	open  verb = iota // url
 	view              // the default view
 	whole             // all text and controls
+	read              // the main content, which only ours is asked for
 	click             // ref
 	step              // ref: a click whose reply has the updated view; where there is none, click and view
 	fill              // ref, text
@@ -48,6 +49,7 @@ var ourTools = map[verb]string{
 	open:  `browser_navigate {"url":$1}`,
 	view:  `browser_snapshot {}`,
 	whole: `browser_snapshot {"scope":"page","maxChars":100000000}`,
+	read:  `browser_read {"maxChars":100000000}`,
 	click: `browser_click {"target":$1}`,
 	step:  `browser_click {"target":$1}`,
 	fill:  `browser_type {"target":$1,"text":$2}`,

@@ -30,6 +30,7 @@ type trial struct {
 	driver
 	ctx     context.Context
 	dir     string
+	reads   bool // it has the verb read
 	record  samples
 	replies []string // of the task that is being timed
 }
@@ -53,7 +54,7 @@ func attempt(tasks func()) (err error) {
 func measure(ctx context.Context, s *setup, c contender, dir string, record samples) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	t := &trial{setup: s, ctx: ctx, dir: dir, record: record}
+	t := &trial{setup: s, ctx: ctx, dir: dir, record: record, reads: c.ours && c.door != "CLI"}
 	err := attempt(func() {
 		t.timed("Cold start to first view", false, func() {
 			var err error
@@ -219,6 +220,9 @@ func (t *trial) pages() {
 		t.call(open, t.site+p.path)
 		for range 3 {
 			t.timed("Whole-page snapshot, "+p.size, true, func() { t.expect(t.call(whole), p.first, p.last) })
+		}
+		for i := 0; i < 3 && p.size == "large" && t.reads; i++ {
+			t.timed("Markdown, large", true, func() { t.expect(t.call(read), p.first, p.last) })
 		}
 		if p.size != "small" {
 			t.timed("Default view, "+p.size, true, func() { t.expect(t.call(view), p.first) })

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // api is a script that calls the HTTP API.
@@ -130,9 +132,11 @@ func (a *api) open(index string, more ...string) (*site, int) {
 	return s, id
 }
 
-// stream follows server-sent events until the test ends.
+// stream follows server-sent events for up to a minute.
 func (a *api) stream(path, query string) io.Reader {
-	res := check(http.DefaultClient.Do(check(http.NewRequestWithContext(a.t.Context(), http.MethodGet, a.base+path+query, nil)))) //nolint:bodyclose // the context does
+	ctx, cancel := context.WithTimeout(a.t.Context(), time.Minute)
+	a.t.Cleanup(cancel)
+	res := check(http.DefaultClient.Do(check(http.NewRequestWithContext(ctx, http.MethodGet, a.base+path+query, nil)))) //nolint:bodyclose // the context does
 	a.called.Store("GET "+path, true)
 	return res.Body
 }

@@ -85,7 +85,7 @@ func TestToolList(t *testing.T) {
 		names = append(names, strings.TrimPrefix(tool.Name, "browser_"))
 	}
 	equal(t, strings.Join(names, " "),
-		"batch click close drag file_upload find handle_dialog hover navigate press_key scroll select_option snapshot tabs take_screenshot type wait_for")
+		"ask_person batch click close drag file_upload find handle_dialog hover navigate press_key read scroll select_option snapshot tabs take_screenshot type wait_for")
 	lacks(t, string(check(json.Marshal(tools))), "anyOf", `"null"`)
 	equal(t, len(check(h.agent(t, "--allow", "EVAL").ListTools(t.Context(), nil)).Tools), len(tools)+1)
 	equal(t, h.status(t).Running, false)

@@ -92,6 +92,11 @@ func TestLogsKeepSecrets(t *testing.T) {
 	lacks(t, strings.Join(a.replies, "\n"), "xy9", "ab1")
 }
 
+func TestRawCDPClosesNoTab(t *testing.T) {
+	a := shared.agent(t, "--allow", "cdp")
+	a.fails("forbidden", "cdp", "method", "Page.close")
+}
+
 func TestCapabilitiesBringTheirTools(t *testing.T) {
 	h, s := newHome(t), pages(t, "<input type=file onchange='report(files[0].name)'>", "/other", "<h1>Theirs</h1><button onclick=\"report('hit')\">Go</button>")
 	a := h.agent(t, "--allow", "cookies,storage,history,cdp,files,all-tabs")

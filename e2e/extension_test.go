@@ -171,6 +171,15 @@ func TestTheExtensionLasts(t *testing.T) {
 	equal(t, h.status(t).Running, false)
 	a.do("navigate", "url", s.URL)
 
+	h.must(t, "pause")
+	e.shows("Resume")
+	e.quit()
+	e.start(t)
+	eventually(t, "Chrome connects again", func() bool { return len(h.extensions(t)) == 1 })
+	equal(t, h.extensions(t)[0].Paused, true)
+	h.must(t, "resume")
+	e.shows("Pause")
+
 	e.quit()
 	has(t, a.fails("browser_lost", "snapshot")+a.fails("browser_lost", "navigate", "url", s.URL), "not connected")
 	e.start(t)

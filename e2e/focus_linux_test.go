@@ -171,3 +171,16 @@ func TestTheEverydayChromeIsUndisturbed(t *testing.T) {
 	e.browse(s.URL + "/new?front")
 	has(t, follower.do("snapshot"), "/new?front")
 }
+
+func TestADiscardedTabTakesInputInAWindow(t *testing.T) {
+	h := newHome(t)
+	e, s := withExtension(t, h, newDesktop(t).env), pages(t, `<button onclick="report('clicked')">Go</button>`)
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL)
+	e.chrome(`chrome.tabs.discard(%s)`, e.tabAt(s.URL+"/"))
+	eventually(t, "it has loaded again", func() bool { return strings.Contains(a.call("snapshot").text, "Go") })
+	a.click("Go")
+	s.got(t, "clicked")
+	picture(t, a.call("take_screenshot"))
+	equal(t, e.chrome(`chrome.tabs.get(%s).then(tab => tab.active)`, e.tabAt(s.URL+"/")), "false")
+}

@@ -390,7 +390,7 @@ func routesOfTheNetwork(t *testing.T, a *api) {
 
 func routesOfEvents(t *testing.T, a *api) {
 	equal(t, a.do("GET /together").at("watch"), "false")
-	equal(t, scanFor(a.stream("/together/stream", ""), `"watch":false`), true)
+	equal(t, scanFor(a.stream("/together/stream", ""), "event: watch"), true)
 	_, quiet := a.open(`<script>console.warn('from the other')</script>`)
 	_, id := a.open(`<script>console.log('early', 1); nothing()</script>`)
 	equal(t, a.do("/console/start").number("tabId"), id)

@@ -3,11 +3,19 @@
 import { post } from "./port.js";
 import { inTurn, untilLoaded } from "./tabs.js";
 
+/** Loads a discarded tab. Until it has been in front, Chrome neither draws it nor gives it input.
+ * @param {number} tabId @param {number} windowId */
+async function showOnce(tabId, windowId) {
+  const [front] = await chrome.tabs.query({ active: true, windowId });
+  await Promise.all([tabId, front.id].map((id) => chrome.tabs.update(id, { active: true })));
+  if ((await chrome.tabs.get(tabId)).discarded) await chrome.tabs.reload(tabId);
+}
+
 export const debuggerCalls = {
   /** Returns the id of the tab's main frame, which changes when it is discarded. @param {number} tabId */
   async attach(tabId) {
-    const { discarded, frozen } = await inTurn(() => chrome.tabs.get(tabId)); // after the news of a new id
-    if (discarded) await untilLoaded(tabId, () => chrome.tabs.reload(tabId));
+    const { discarded, frozen, windowId } = await inTurn(() => chrome.tabs.get(tabId)); // after the news of a new id
+    if (discarded) await untilLoaded(tabId, () => showOnce(tabId, windowId));
     await chrome.debugger.detach({ tabId }).catch(() => {}); // Chrome refuses that too while it refuses the page
     await chrome.debugger.attach({ tabId }, "1.3");
     // With another extension's frame in the page, Chrome may attach and then refuse every command.

@@ -14,7 +14,7 @@ const AROUND =
   "nav,search,[role=navigation],[role=banner],[role=contentinfo],[role=search],[role=menubar],[role=toolbar]";
 const CONTENT = "main,article,[role=main],[role=article]";
 const LINKS =
-  /(^|[\s_-])(nav|navbar|navigation|nav(header|footer)|menu|sidebar|breadcrumbs?|share|social|skip)($|[\s_-])/i;
+  /(^|[\s_-])(nav|navbar|navigation|menu|sidebar|breadcrumbs?|share|social|skip)($|[\s_-])/i;
 const CONSENT = /cookie|consent|gdpr/i;
 const FOOTER = /^(page|site)?[_-]?footer$/i;
 const BODY = /^(main|content|main[_-]?content|content[_-]?main|doc[_-]?content|article|post)$/i;
@@ -60,6 +60,7 @@ class MainContent extends Markdown {
     if (CONSENT.test(names))
       return /fixed|sticky/.test(getComputedStyle(el).position) || el.matches("dialog,[role$=dialog]");
     if (names.split(" ").some((name) => FOOTER.test(name))) return all - links < 500 && !el.closest(CONTENT);
+    if (/\bnav(header|footer)\b/.test(names)) return all < 400; // DocBook's also name the pages around
     return LINKS.test(names) && links > all / 2;
   }
 
