@@ -27,7 +27,8 @@ type Desktop struct {
 	parts sync.WaitGroup
 }
 
-func checkDesktopParts() error {
+// CheckDesktop names the parts that are missing.
+func CheckDesktop() error {
 	var missing []string
 	for program, name := range map[string]string{"Xvfb": "xvfb", "openbox": "openbox", "x11vnc": "x11vnc"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -45,7 +46,7 @@ func checkDesktopParts() error {
 
 // StartDesktop starts one, and changes the settings so that Chrome is launched on it.
 func StartDesktop(ctx context.Context, settings *Settings) (d *Desktop, err error) {
-	if err := checkDesktopParts(); err != nil {
+	if err := CheckDesktop(); err != nil {
 		return nil, err
 	}
 	d = new(Desktop)

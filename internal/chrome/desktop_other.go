@@ -12,10 +12,13 @@ import (
 // Desktop exists only on Linux.
 type Desktop struct{}
 
-// StartDesktop refuses.
-func StartDesktop(context.Context, *Settings) (*Desktop, error) {
-	return nil, fault.New(fault.Unsupported, "--desktop is for Linux servers; here the browser has a window already, and `tabmux view` shows its tabs")
+// CheckDesktop says that there is none.
+func CheckDesktop() error {
+	return fault.New(fault.Unsupported, "--desktop is for Linux servers; here the browser has a window already, and `tabmux view` shows its tabs")
 }
+
+// StartDesktop refuses.
+func StartDesktop(context.Context, *Settings) (*Desktop, error) { return nil, CheckDesktop() }
 
 // Stop does nothing.
 func (*Desktop) Stop() {}

@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -30,40 +31,13 @@ type Process struct {
 	exited chan struct{}
 }
 
-func (s Settings) flags(profile string) []string {
-	flags := []string{
-		"--remote-debugging-pipe",
-		"--user-data-dir=" + profile,
-		"--no-first-run",
-		"--no-default-browser-check",
-		"--no-startup-window",    // a start-up window would take the focus
-		"--restore-last-session", // keeps session cookies
-		"--hide-crash-restore-bubble",
-		"--allow-pre-commit-input", // else input is dropped until a new page has painted
-		"--disable-background-networking",
-		"--disable-component-update",
-		"--disable-features=" + strings.Join([]string{
-			"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", // each keeps a renderer for the address bar
-			"DeferRendererTasksAfterInput",       // holds a page's tasks back for a frame after every input
-			"BackForwardCache", "RenderDocument", // each builds a new frame for every navigation
-		}, ","),
-	}
-	if s.Headless {
-		flags = append(flags, "--headless", "--mute-audio", "--hide-scrollbars", "--window-size=1280,720", "--screen-info={1280x720}")
-	}
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox")
-	}
-	return append(flags, s.Args...)
-}
-
 // Launch starts Chrome on the profile folder and returns once it answers.
 func Launch(ctx context.Context, s Settings, profile Profile) (*Process, error) {
 	binary, err := s.Find()
 	if err != nil {
 		return nil, err
 	}
-	if err := profile.prepare(ctx); err != nil {
+	if err := cmp.Or(s.checkProxy(), profile.prepare(ctx)); err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(binary, s.flags(profile.Dir)...)

@@ -19,6 +19,7 @@ type Settings struct {
 	Binary   string   `json:"binary,omitempty"`
 	Args     []string `json:"args,omitempty"`
 	Headless bool     `json:"headless,omitempty"`
+	Proxy    string   `json:"proxy,omitempty"`
 	Env      []string `json:"env,omitempty"` // the variables that name the person's desktop
 }
 
@@ -43,16 +44,25 @@ func FromEnv() (Settings, error) {
 			s.Env = append(s.Env, name+"="+value)
 		}
 	}
-	switch value := strings.ToLower(strings.TrimSpace(os.Getenv("TABMUX_HEADLESS"))); value {
-	case "1", "true", "yes", "on":
-		s.Headless = true
-	case "0", "false", "no", "off":
-	case "":
-		s.Headless = runtime.GOOS != "darwin" && runtime.GOOS != "windows" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == ""
-	default:
-		return s, fault.New(fault.BadRequest, "TABMUX_HEADLESS is %q; set it to 1 or 0", value)
+	if s.Proxy, err = ParseProxy(os.Getenv("TABMUX_PROXY")); err != nil {
+		return s, err
 	}
-	return s, nil
+	noDisplay := runtime.GOOS != "darwin" && runtime.GOOS != "windows" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == ""
+	s.Headless, err = Switch("TABMUX_HEADLESS", os.Getenv("TABMUX_HEADLESS"), noDisplay)
+	return s, err
+}
+
+// Switch reads a setting that is on or off.
+func Switch(name, value string, unset bool) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "1", "true", "yes", "on":
+		return true, nil
+	case "0", "false", "no", "off":
+		return false, nil
+	case "":
+		return unset, nil
+	}
+	return false, fault.New(fault.BadRequest, "%s is %q; set it to 1 or 0", name, value)
 }
 
 // Find returns the browser binary to run.

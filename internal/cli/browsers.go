@@ -22,7 +22,10 @@ import (
 	"tabmux/internal/state"
 )
 
-const fromProfileUsage = "copy the logins of this browser profile, once; auto finds your everyday one (TABMUX_FROM_PROFILE)"
+const (
+	fromProfileUsage = "copy the logins of this browser profile, once; auto finds your everyday one (TABMUX_FROM_PROFILE)"
+	proxyUsage       = "send all of a launched browser's traffic through this proxy, such as socks5://127.0.0.1:1080 (TABMUX_PROXY)"
+)
 
 func browserCommands() []*cobra.Command {
 	start := &cobra.Command{
@@ -38,10 +41,11 @@ func browserCommands() []*cobra.Command {
 	start.Flags().String("chrome-path", "", "its browser program (TABMUX_CHROME_PATH)")
 	start.Flags().Bool("desktop", false, "run it with a window on a virtual display, which the dashboard shows (TABMUX_DESKTOP)")
 	start.Flags().String("remote", "", "attach to this CDP endpoint; auto is your own Chrome, with chrome://inspect/#remote-debugging on (TABMUX_REMOTE)")
+	start.Flags().String("proxy", "", proxyUsage)
 	start.Flags().String("note", "", "what it is for, as /health and status show it (TABMUX_NOTE)")
 	start.Flags().String("rate", "", "what happens when tabs are opened or reloaded too fast: off, soft (a warning; the default) or hard (TABMUX_RATE)")
 	start.Flags().String("rate-limit", "", "how many in 30 seconds are not too fast; 5 by default (TABMUX_RATE_LIMIT)")
-	remove := &cobra.Command{Use: "remove NAME", Short: "Delete a browser and its logins, after asking.", Args: cobra.ExactArgs(1), RunE: asOwner(runRemove)}
+	remove := &cobra.Command{Use: "remove NAME", Short: "Delete a browser and its logins, after asking.", Example: "  tabmux remove work", Args: cobra.ExactArgs(1), RunE: asOwner(runRemove)}
 	remove.Flags().BoolP("yes", "y", false, "do not ask")
 	return []*cobra.Command{
 		start, remove,
@@ -60,10 +64,6 @@ func given(cmd *cobra.Command, name string) *string {
 		return &value
 	}
 	return nil
-}
-
-func isOn(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
 }
 
 // folder makes a typed path absolute, with "~" and its links resolved.
@@ -103,16 +103,24 @@ func startRequest(cmd *cobra.Command, name string) (want daemon.Start, err error
 			return want, err
 		}
 	}
-	if value := given(cmd, "desktop"); value != nil {
-		want.Desktop = new(isOn(*value))
+	for name, into := range map[string]**bool{"desktop": &want.Desktop, "no-token": &want.NoToken} {
+		on, err := isOn(cmd, name)
+		if err != nil {
+			return want, err
+		}
+		if given(cmd, name) != nil {
+			*into = &on
+		}
+	}
+	if want.Proxy, want.Chrome.Proxy = given(cmd, "proxy"), ""; want.Proxy != nil {
+		if *want.Proxy, err = chrome.ParseProxy(*want.Proxy); err != nil {
+			return want, err
+		}
 	}
 	want.Note, want.Rate = given(cmd, "note"), given(cmd, "rate")
 	if value := given(cmd, "rate-limit"); value != nil {
 		limit, _ := strconv.Atoi(*value) // the hub refuses 0
 		want.RateLimit = &limit
-	}
-	if value := given(cmd, "no-token"); value != nil {
-		want.NoToken = new(isOn(*value))
 	}
 	if path := want.ChromePath; path != nil && *path != "" {
 		if *path, err = exec.LookPath(*path); err != nil {

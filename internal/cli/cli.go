@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
@@ -33,6 +35,7 @@ func Main(args []string) int {
 		}
 		return 0
 	}
+	cobra.EnableCaseInsensitive = true
 	root := newRoot()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
@@ -77,9 +80,10 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tabmux",
 		Short: "Lets agents and scripts share one logged-in Chrome",
-		Example: `  tabmux open example.com     read a page
+		Example: `  tabmux setup claude         give it to an MCP client
+  tabmux open example.com     read a page
   tabmux click e1             act on one of its controls
-  tabmux mcp                  the command to give an MCP client`,
+  tabmux view                 watch the agents, and step in`,
 		Version:      daemon.Version,
 		SilenceUsage: true, SilenceErrors: true,
 	}
@@ -93,16 +97,27 @@ func newRoot() *cobra.Command {
 	flags.String("session", "", "the session's name; by default each working folder has one (TABMUX_SESSION)")
 	flags.String("browser", "", "the browser's name (TABMUX_BROWSER)")
 	flags.StringSlice("allow", nil, fmt.Sprintf("capabilities to add: %v (TABMUX_ALLOW)", guard.Known))
+	flags.String("connect", "", "work through the daemon of another machine, with the URL of its 'tabmux url --mcp' (TABMUX_CONNECT)")
+	flags.Bool("fallback", false, "with --connect, let a lifecycle start wake this machine's browser in its place (TABMUX_FALLBACK)")
 	flags.Bool("json", false, "print the result as JSON")
-	root.AddGroup(&cobra.Group{ID: "page", Title: "Pages:"}, &cobra.Group{ID: op.Debug, Title: "Looking into a page:"},
-		&cobra.Group{ID: "allow", Title: "With --allow:"}, &cobra.Group{ID: "manage", Title: "Managing tabmux:"})
+	root.AddGroup(&cobra.Group{ID: "setup", Title: "Setting up:"}, &cobra.Group{ID: "page", Title: "Pages:"},
+		&cobra.Group{ID: op.Debug, Title: "Looking into a page:"}, &cobra.Group{ID: "allow", Title: "With --allow:"},
+		&cobra.Group{ID: "person", Title: "Watching and stepping in:"}, &cobra.Group{ID: "manage", Title: "Browsers, sessions and the daemon:"})
+	root.SetHelpCommandGroupID("setup")
+	root.SetCompletionCommandGroupID("setup")
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}
-	for _, cmd := range slices.Concat(manageCommands(), browserCommands(), urlCommands(), personCommands(), []*cobra.Command{runCommand(), setupCommand()}) {
-		cmd.GroupID = "manage"
-		root.AddCommand(cmd)
+	for group, commands := range map[string][]*cobra.Command{
+		"setup": setupCommands(), "person": personCommands(),
+		"manage": slices.Concat(manageCommands(), browserCommands(), urlCommands(), []*cobra.Command{runCommand()}),
+	} {
+		for _, cmd := range commands {
+			cmd.GroupID, cmd.Example = group, cmp.Or(cmd.Example, "  tabmux "+cmd.Name())
+			root.AddCommand(cmd)
+		}
 	}
+	complete(root)
 	return root
 }
 
@@ -121,12 +136,21 @@ func kebab(name string) string {
 func setting(cmd *cobra.Command, name string) string {
 	flag := cmd.Flag(name)
 	if !flag.Changed {
-		return strings.TrimSpace(os.Getenv("TABMUX_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
+		return strings.TrimSpace(os.Getenv(variable(name)))
 	}
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
 		return strings.Join(list.GetSlice(), ",")
 	}
 	return strings.TrimSpace(flag.Value.String())
+}
+
+// isOn reads a setting that is a switch.
+func isOn(cmd *cobra.Command, name string) (bool, error) {
+	return chrome.Switch(variable(name), setting(cmd, name), false)
+}
+
+func variable(flag string) string {
+	return "TABMUX_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func withTools(cmd *cobra.Command) *cobra.Command {
@@ -149,6 +173,11 @@ func agent(cmd *cobra.Command) (*daemon.Client, error) {
 	settings, err := daemon.SettingsFromEnv()
 	if err != nil {
 		return nil, err
+	}
+	if cmd.Flag("proxy") != nil {
+		if settings.Chrome.Proxy, err = chrome.ParseProxy(setting(cmd, "proxy")); err != nil {
+			return nil, err
+		}
 	}
 	caller := &client.Caller
 	caller.Guest = hub.Guest{Session: setting(cmd, "session"), Browser: hub.Name(setting(cmd, "browser")), PID: os.Getpid(), Chrome: &settings.Chrome}

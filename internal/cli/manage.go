@@ -13,7 +13,6 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
-	"tabmux/internal/serve/mcp"
 )
 
 func manageCommands() []*cobra.Command {
@@ -25,18 +24,26 @@ func manageCommands() []*cobra.Command {
 	allow.Flags().Bool("remove", false, "close those pages to agents again")
 	version := &cobra.Command{Use: "version", Short: "Print the version.", Args: cobra.NoArgs, RunE: running(runVersion)}
 	version.Flags().Bool("chrome", false, "also name the browser that would be launched, and fail if there is none")
+	foreground := &cobra.Command{
+		Use: "daemon", Short: "Run the daemon in the foreground, until SIGTERM or Ctrl+C. Other commands start one by themselves.",
+		Args: cobra.NoArgs, PreRunE: running(setEnv), RunE: asOwner(runDaemon),
+	}
+	foreground.Flags().Bool("on-demand", false, "end when idle")
+	foreground.Flags().StringArray("env", nil, "NAME=VALUE, for a service manager that sets no variables")
 	return []*cobra.Command{
-		allow,
+		allow, foreground,
 		withTools(withLeaseFlags(&cobra.Command{Use: "mcp", Short: "Serve an MCP client on stdin and stdout.", Example: "  claude mcp add tabmux -- tabmux mcp", Args: cobra.NoArgs, RunE: running(runMCP)})),
 		{Use: "status", Short: "Show the daemon, browsers, sessions and tabs. Starts nothing.", Args: cobra.NoArgs, RunE: asOwner(runStatus)},
 		{Use: "shutdown", Short: "End the daemon and its browsers, and wait for that.", Args: cobra.NoArgs, RunE: asOwner(runShutdown)},
-		{Use: "daemon", Short: "Run the daemon in the foreground. Other commands start it by themselves.", Args: cobra.NoArgs, RunE: asOwner(runDaemon)},
 		version,
 	}
 }
 
 func asOwner(run func(*cobra.Command, *daemon.Client, []string) error) func(*cobra.Command, []string) error {
 	return running(func(cmd *cobra.Command, args []string) error {
+		if cmd.Flag("connect").Changed && cmd.Name() != "doctor" {
+			return fault.New(fault.BadRequest, "%s is about this machine's daemon, and --connect reaches only a session; run it beside the browser", cmd.Name())
+		}
 		client, err := owner()
 		if err != nil {
 			return err
@@ -70,13 +77,14 @@ func runVersion(cmd *cobra.Command, _ []string) error {
 	return say(cmd, map[string]string{"version": daemon.Version, "chrome": path}, "tabmux "+daemon.Version+"\n"+path)
 }
 
-func runMCP(cmd *cobra.Command, _ []string) error {
-	client, err := agent(cmd)
-	if err != nil {
-		return err
+func setEnv(cmd *cobra.Command, _ []string) error {
+	pairs, _ := cmd.Flags().GetStringArray("env")
+	for _, pair := range pairs {
+		if name, value, ok := strings.Cut(pair, "="); !ok || os.Setenv(name, value) != nil {
+			return fault.New(fault.BadRequest, "--env takes NAME=VALUE, not %q", pair)
+		}
 	}
-	defer client.Close()
-	return mcp.ServeStdio(cmd.Context(), mcp.NewServer(daemon.Version, client.Caller, client.Run))
+	return nil
 }
 
 func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {
@@ -84,6 +92,7 @@ func runDaemon(cmd *cobra.Command, client *daemon.Client, _ []string) error {
 	if err != nil {
 		return err
 	}
+	settings.OnDemand, _ = cmd.Flags().GetBool("on-demand")
 	// Whoever started the daemon may have closed its output.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

@@ -50,6 +50,12 @@ func operationCommand(o *op.Op) *cobra.Command {
 		default:
 			cmd.Flags().String(p.Name, "", usage)
 		}
+		if p.Enum != nil {
+			_ = cmd.RegisterFlagCompletionFunc(p.Name, oneOf(p.Enum...))
+		}
+	}
+	if len(positional) > 0 {
+		cmd.ValidArgs = positional[0].Enum
 	}
 	_ = withTools(cmd).Flags().MarkHidden("tools") // a command line that is copied from an MCP set-up has it
 	cmd.RunE = running(func(cmd *cobra.Command, words []string) error {
@@ -119,7 +125,14 @@ func runOperation(cmd *cobra.Command, o *op.Op, args map[string]any) error {
 	if err != nil {
 		return err
 	}
-	result := client.Run(cmd.Context(), o.Name, data)
+	r, err := newRoute(cmd, client)
+	if err != nil {
+		return err
+	}
+	result, err := r.once(cmd.Context(), client, op.Request{Name: o.Name, Args: data})
+	if result.LastRef = 0; err != nil {
+		return err
+	}
 	if len(result.Images) > 0 && !wantsJSON(cmd) {
 		result.Notes = append(result.Notes, `a terminal shows no picture: give the screenshot an "output" file, or use --json`)
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -18,44 +17,12 @@ import (
 
 	"tabmux/internal/daemon"
 	"tabmux/internal/fault"
-	"tabmux/internal/hub"
 )
 
 // exitStatus is that of the command that `tabmux run` ran.
 type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
-
-func withLeaseFlags(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Bool("private", false, "lease a browser of this working folder's own (TABMUX_PRIVATE)")
-	cmd.Flags().String("from-profile", "", "with --private, "+fromProfileUsage)
-	cmd.Flags().String("pool", "", "how many private browsers may be leased at once; 7 by default (TABMUX_POOL)")
-	return cmd
-}
-
-// lease reads those flags, where the command has them.
-func lease(cmd *cobra.Command, guest hub.Guest) (*hub.Lease, error) {
-	if cmd.Flag("private") == nil {
-		return nil, nil
-	}
-	if !isOn(setting(cmd, "private")) {
-		if cmd.Flag("from-profile").Changed {
-			return nil, fault.New(fault.BadRequest, "--from-profile needs --private here; for a shared browser, give it to `tabmux start`")
-		}
-		return nil, nil
-	}
-	pool, err := strconv.Atoi(cmp.Or(setting(cmd, "pool"), "7"))
-	switch {
-	case cmd.Flag("browser").Changed:
-		return nil, fault.New(fault.BadRequest, "give --browser or --private, not both")
-	case guest.WorkDir == "":
-		return nil, fault.New(fault.BadRequest, "a private browser belongs to the working folder, which is gone; start from one that exists")
-	case err != nil || pool < 1:
-		return nil, fault.New(fault.BadRequest, "the pool's size is %q; give a number from 1 up", setting(cmd, "pool"))
-	}
-	from, err := source(cmd)
-	return &hub.Lease{Pool: pool, From: from}, err
-}
 
 func runCommand() *cobra.Command {
 	cmd := withLeaseFlags(&cobra.Command{
@@ -76,6 +43,9 @@ func runRun(cmd *cobra.Command, args []string) error {
 	defer client.Close()
 	if cmd.Flag("session").Changed {
 		return fault.New(fault.BadRequest, "run makes a session of its own; leave --session out")
+	}
+	if setting(cmd, "connect") != "" {
+		return fault.New(fault.BadRequest, "run gives a command a CDP endpoint, which does not cross --connect; unset TABMUX_CONNECT, or run it beside the browser")
 	}
 	child := exec.Command(args[0], args[1:]...)
 	if child.Err != nil {

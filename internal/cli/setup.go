@@ -2,125 +2,170 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"tabmux/internal/chrome"
 	"tabmux/internal/daemon"
-	"tabmux/internal/extension"
 	"tabmux/internal/fault"
-	"tabmux/internal/hub"
-	"tabmux/internal/state"
+	"tabmux/internal/guard"
+	"tabmux/internal/op"
+	"tabmux/internal/page"
+	"tabmux/internal/setup"
 )
 
-const connectLimit = 10 * time.Minute
+const loginWays = `To give agents your logins, do one of these:
+  tabmux setup extension              they work in the Chrome that you have open
+  tabmux start --from-profile auto    they get a copy of its logins
+  tabmux view                         you sign in once, in tabmux's own browser`
 
-func setupCommand() *cobra.Command {
-	setup := &cobra.Command{Use: "setup", Short: "Set tabmux up in your browser.", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	ext := &cobra.Command{
-		Use: "extension", Short: "Let agents work in the Chrome, Chromium, Edge or Brave that you have open.",
-		Example: "  tabmux setup extension\n  tabmux setup extension --remove", Args: cobra.NoArgs, RunE: asOwner(runSetupExtension),
+func setupCommands() []*cobra.Command {
+	parent := &cobra.Command{
+		Use: "setup", Short: "Set tabmux up in an MCP client, in your browser, or as a service.",
+		Example: "  tabmux setup claude\n  tabmux setup cursor --print\n  tabmux setup extension",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			var names []string
+			for _, known := range cmd.Commands() {
+				names = append(names, known.Name())
+			}
+			return fmt.Errorf("setup knows %s, and not %q; give any other MCP client the command `tabmux mcp`", strings.Join(names, ", "), args[0])
+		},
 	}
-	ext.Flags().String("user-data-dir", "", "register the native host only in this folder of a browser")
-	ext.Flags().Bool("remove", false, "undo the set-up")
-	setup.AddCommand(ext)
-	return setup
+	parent.PersistentFlags().Bool("remove", false, "undo the set-up")
+	printing := func(cmd *cobra.Command) *cobra.Command {
+		parent.AddCommand(cmd)
+		cmd.Flags().Bool("print", false, "change nothing, and print what would be added")
+		return cmd
+	}
+	for _, c := range setup.Clients() {
+		withTools(printing(&cobra.Command{
+			Use: c.Name, Short: "Add tabmux to the MCP servers of " + c.Title + ".", Args: cobra.NoArgs,
+			Example: fmt.Sprintf("  tabmux setup %s\n  tabmux setup %[1]s --tools debug", c.Name),
+			RunE: asOwner(func(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+				return runSetupClient(cmd, client, c)
+			}),
+		}))
+	}
+	printing(&cobra.Command{
+		Use: "service", Short: "Have the daemon run whenever you are logged in.", Example: "  tabmux setup service\n  tabmux setup service --remove",
+		Args: cobra.NoArgs, RunE: asOwner(runSetupService),
+	})
+	parent.AddCommand(extensionCommand())
+	return []*cobra.Command{
+		parent,
+		{Use: "doctor", Short: "Check this machine, and give the fix for each fault.", Args: cobra.NoArgs, RunE: asOwner(runDoctor)},
+		{
+			Use: "skill", Short: "Print a skill file for agents that use these commands.", Args: cobra.NoArgs,
+			Example: "  mkdir -p ~/.claude/skills/tabmux && tabmux skill > ~/.claude/skills/tabmux/SKILL.md",
+			RunE: running(func(cmd *cobra.Command, _ []string) error {
+				return say(cmd, map[string]string{"skill": setup.Skill}, strings.TrimSpace(setup.Skill))
+			}),
+		},
+	}
 }
 
-func runSetupExtension(cmd *cobra.Command, client *daemon.Client, _ []string) error {
-	dir, folders := client.Dir.Path("extension"), chrome.EverydayDirs()
-	if given := setting(cmd, "user-data-dir"); given != "" {
-		given, err := folder(given)
-		if folders = []string{given}; err != nil {
-			return err
+// mode reads --print and --remove.
+func mode(cmd *cobra.Command) (show, remove bool, err error) {
+	show, _ = cmd.Flags().GetBool("print")
+	if remove, _ = cmd.Flags().GetBool("remove"); show && remove {
+		err = fault.New(fault.BadRequest, "give --print or --remove, not both")
+	}
+	return show, remove, err
+}
+
+func runSetupClient(cmd *cobra.Command, client *daemon.Client, c setup.Client) error {
+	args := []string{"mcp"}
+	for _, name := range []string{"browser", "session", "allow", "tools"} {
+		if cmd.Flag(name).Changed {
+			args = append(args, "--"+name, setting(cmd, name))
 		}
 	}
-	if remove, _ := cmd.Flags().GetBool("remove"); remove {
-		return removeExtension(cmd, client.Dir, dir, folders)
+	_, badAllow := guard.ParseSet("--allow", setting(cmd, "allow"), guard.Known)
+	_, badTools := guard.ParseSet("--tools", setting(cmd, "tools"), op.Sets)
+	_, badSettings := daemon.SettingsFromEnv()
+	self, noSelf := setup.Self(client.Dir, args...)
+	show, remove, err := mode(cmd)
+	if err = cmp.Or(err, badAllow, badTools, badSettings, noSelf); err != nil {
+		return err
 	}
-	self, err := os.Executable()
-	if _, wrong := daemon.SettingsFromEnv(); cmp.Or(err, wrong) != nil {
-		return cmp.Or(err, wrong)
+	var did, more string
+	switch {
+	case show:
+		fmt.Fprintln(os.Stderr, c.Advice(self))
+		return say(cmd, self, c.Entry(self))
+	case remove:
+		did, err = c.Remove(cmd.Context())
+	default:
+		did, err = c.Add(cmd.Context(), self)
+		more = "\n\n" + loginWays
 	}
-	env := map[string]string{}
-	for _, name := range daemon.HostSettings {
-		env[name] = os.Getenv(name)
-	}
-	env["TABMUX_HOME"] = string(client.Dir)
-	if err := client.Dir.Update(func(config *state.Config) error {
-		config.Hosts = slices.Compact(slices.Sorted(slices.Values(append(config.Hosts, folders...))))
-		return cmp.Or(extension.Unpack(dir, daemon.Version, env), extension.Register(client.Dir, folders, self))
-	}); err != nil {
-		return fault.New(fault.BadRequest, "the extension could not be set up (%s); check those folders", fault.From(err).Message)
-	}
-	if wantsJSON(cmd) {
-		return printJSON(cmd.OutOrStdout(), map[string]string{"extensionDir": dir, "extensionId": extension.ID})
-	}
-	fmt.Fprintf(os.Stderr, `In your browser:
-  1. Open chrome://extensions, and switch on "Developer mode".
-  2. Press "Load unpacked", and choose this folder. You can paste its path (on macOS, after Cmd+Shift+G).
-       %s
-If the extension is there already, press its reload arrow instead.
-Waiting for it to connect...
-`, dir)
-	b, err := awaitExtension(cmd.Context(), client)
 	if err != nil {
+		return &failure{text: fault.From(err).Error()}
+	}
+	return say(cmd, map[string]any{"client": c.Name, "registered": !remove, "text": did}, did+more)
+}
+
+func runSetupService(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+	settings, badSettings := daemon.SettingsFromEnv()
+	self, noSelf := setup.Self(client.Dir, "daemon")
+	show, remove, err := mode(cmd)
+	if err = cmp.Or(err, badSettings, noSelf); err != nil {
 		return err
 	}
-	text := "Connected as the browser " + b.Name + ". "
-	if b.Default || term.IsTerminal(int(os.Stdin.Fd())) && confirm(cmd, text+"Give it to sessions that name no browser?") {
-		return cmp.Or(use(client.Dir, b.Name), say(cmd, nil, text+"New sessions get it; `tabmux use default` undoes that."))
+	service := setup.NewService(runtime.GOOS, client.Dir, self, !settings.Chrome.Headless)
+	if show {
+		fmt.Fprintln(os.Stderr, "This would be "+service.File+":")
+		return say(cmd, map[string]string{"file": service.File, "text": service.Text}, strings.TrimSpace(service.Text))
 	}
-	return say(cmd, nil, text+"Use it with --browser "+b.Name+", or make it the default with `tabmux use "+b.Name+"`.")
-}
-
-// awaitExtension returns the first browser that comes through the extension.
-func awaitExtension(ctx context.Context, client *daemon.Client) (hub.BrowserStatus, error) {
-	if _, err := daemon.Ask[bool](ctx, client, "wake", nil); err != nil {
-		return hub.BrowserStatus{}, err
-	}
-	told := ""
-	for start, tick := time.Now(), time.Tick(200*time.Millisecond); time.Since(start) < connectLimit; <-tick {
-		status, err := client.Status(ctx)
+	if remove {
+		was, err := service.Remove(cmd.Context())
 		if err != nil {
-			return hub.BrowserStatus{}, err
-		}
-		for _, b := range status.Browsers {
-			if b.Kind == "extension" {
-				return b, nil
-			}
-			if b.Problem != "" && b.Problem != told {
-				told = b.Problem
-				fmt.Fprintln(os.Stderr, strings.ToUpper(told[:1])+told[1:]+".")
-			}
-		}
-	}
-	return hub.BrowserStatus{}, fault.New(fault.Timeout, "the extension has not connected within %s; its popup says why. Snap and Flatpak browsers cannot start a native host: "+
-		"use `tabmux start NAME --remote auto` with those", connectLimit)
-}
-
-func removeExtension(cmd *cobra.Command, home state.Dir, dir string, folders []string) error {
-	if err := home.Update(func(config *state.Config) error {
-		if setting(cmd, "user-data-dir") == "" {
-			folders = append(folders, config.Hosts...)
-		}
-		config.Hosts = slices.DeleteFunc(config.Hosts, func(host string) bool { return slices.Contains(folders, host) })
-		if err := extension.Unregister(home, folders); err != nil || len(config.Hosts) > 0 {
 			return err
 		}
-		if config.Browsers[config.DefaultBrowser].Extension != "" {
-			config.DefaultBrowser = ""
-		}
-		return os.RemoveAll(dir)
-	}); err != nil {
+		return say(cmd, map[string]bool{"removed": was}, map[bool]string{true: "The service is removed.", false: "There was no service."}[was])
+	}
+	// A daemon that runs has sessions, which are not for a set-up to end.
+	before, _ := client.Status(cmd.Context())
+	if err := service.Install(cmd.Context(), !before.Running); err != nil {
 		return err
 	}
-	return say(cmd, map[string]bool{"removed": true}, "The native host is removed. Remove tabmux at chrome://extensions too: it stays connected until then.")
+	text := "A daemon is running already, and is left alone. To change over now, run `tabmux shutdown` and this again."
+	if !before.Running {
+		text = "Its daemon has not answered yet; `tabmux status` says when it does, and `tabmux doctor` what may be wrong."
+		for start, tick := time.Now(), time.Tick(50*time.Millisecond); time.Since(start) < 3*time.Second; <-tick {
+			if status, _ := client.Status(cmd.Context()); status.Running {
+				text = "Its daemon is running."
+				break
+			}
+		}
+	}
+	text = "The service starts whenever you log in (" + service.File + ").\n" + text
+	if runtime.GOOS == "linux" && settings.Chrome.Headless {
+		text += "\nTo keep it up while you are logged out, run `loginctl enable-linger`."
+	}
+	return say(cmd, map[string]string{"file": service.File, "text": text}, text)
+}
+
+func runDoctor(cmd *cobra.Command, client *daemon.Client, _ []string) error {
+	findings := setup.Doctor(cmd.Context(), client, setting(cmd, "connect"))
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, f := range findings {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", strings.Replace(f.State, "fault", "FAULT", 1), f.Check, page.Plain(f.Text, 2000))
+	}
+	_ = table.Flush()
+	ok := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.State == "fault" })
+	if err := say(cmd, map[string]any{"ok": ok, "checks": findings}, strings.TrimSpace(out.String())); err != nil || ok {
+		return err
+	}
+	return exitStatus(1)
 }

@@ -72,7 +72,7 @@ func remarks(b hub.BrowserStatus) string {
 		applies bool
 		text    string
 	}{
-		{b.Kind != "launched", strings.TrimSpace(strings.Replace(b.Kind, "offline", "extension, not connected", 1) + " " + b.Remote)},
+		{b.Kind != "launched", strings.TrimSpace(strings.Replace(b.Kind, "offline", "extension, not connected", 1) + " " + b.Remote + b.Grid)}, {b.Proxy != "", "through " + b.Proxy},
 		{b.Default && b.Name != hub.DefaultBrowser, "sessions get it by default"}, {b.Paused, "paused"}, {b.Problem != "", b.Problem}, {b.Label != "", b.Label}, {b.Note != "", b.Note}, {b.Rate != "" || b.RateLimit != 0, fmt.Sprintf("rate %s at %d", cmp.Or(b.Rate, "soft"), cmp.Or(b.RateLimit, hub.DefaultRateLimit))},
 		{b.Headless, "headless"}, {b.Desktop, "desktop"}, {b.NoToken, "no token"}, {b.PortError != "", b.PortError},
 		{b.PrivateTo != "", "private to " + b.PrivateTo}, {b.CopiedFrom != "", "copy of " + b.CopiedFrom}, {b.UserDataDir != "", "in " + b.UserDataDir},

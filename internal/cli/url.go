@@ -20,14 +20,14 @@ import (
 )
 
 func urlCommands() []*cobra.Command {
-	url := withTools(&cobra.Command{
+	url := withTools(withForwardedPort(&cobra.Command{
 		Use: "url [NAME]", Short: "Print the URL of a browser's HTTP API and CDP endpoint, with its token.",
 		Long: "Print the URL of a browser's HTTP API and CDP endpoint, with its token.\n\n" +
 			"--mcp prints instead the URL of one guarded session, whose token carries --allow, --tools and this working folder.\n" +
 			"Without it, --allow or --session gives those to a session of POST /tool, until `tabmux revoke`.",
 		Example: `  curl "$(tabmux url)/tabs"` + "\n" + `  chromium.connectOverCDP("$(tabmux url)")` + "\n  tabmux url --mcp --tools debug\n  tabmux url --session http --allow eval",
 		Args:    cobra.MaximumNArgs(1), RunE: running(runURL),
-	})
+	}))
 	url.Flags().Bool("ws", false, "print the CDP WebSocket's URL")
 	url.Flags().Bool("mcp", false, "make a token for MCP over HTTP, and print its URL")
 	url.Flags().Bool("all-tabs", false, "let the client see and use every tab")
@@ -69,10 +69,15 @@ func runURL(cmd *cobra.Command, args []string) error {
 			link.Grant.Session = cmp.Or(link.Grant.Session, rest.DefaultSession)
 		}
 	}
+	forward, err := forwarding(cmd)
+	if err != nil {
+		return err
+	}
 	url, err := daemon.Ask[string](cmd.Context(), client, "url", link)
 	if err != nil {
 		return err
 	}
+	url = forward(url)
 	if link.Grant != nil && !link.MCP {
 		fmt.Fprintf(os.Stderr, "The session %s of /tool now has %v and this working folder, until `tabmux revoke %[1]s`.\n", page.Plain(link.Grant.Session, 200), link.Grant.Allow)
 	}

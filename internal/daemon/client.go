@@ -33,15 +33,14 @@ type Client struct {
 }
 
 // Run runs an operation. A call that may have reached the daemon is never sent again.
-func (c *Client) Run(ctx context.Context, name string, args []byte) op.Result {
-	if len(args) > maxRequest-64<<10 {
+func (c *Client) Run(ctx context.Context, req op.Request) op.Result {
+	if len(req.Args) > maxRequest-64<<10 {
 		return op.Result{Error: fault.From(fault.New(fault.BadRequest, "the arguments are over %d MB; send less at a time", maxRequest>>20))}
 	}
-	res, err := c.ask(ctx, request{Kind: "run", Name: name, Args: args})
+	res, err := c.ask(ctx, request{Kind: "run", Name: req.Name, Args: req.Args, Seen: req.Seen})
 	if err != nil {
 		return op.Result{Error: fault.From(err)}
 	}
-	res.Result.LastRef = 0
 	return res.Result
 }
 
@@ -130,7 +129,7 @@ func (c *Client) register(ctx context.Context, req *request) (_ *link, _ chan re
 			return nil, nil, ErrNotRunning
 		}
 		if l == nil {
-			if l, err = connect(ctx, c.Dir); err != nil {
+			if l, err = wake(ctx, c.Dir); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -138,7 +137,7 @@ func (c *Client) register(ctx context.Context, req *request) (_ *link, _ chan re
 		go c.read(l)
 	}
 	c.lastID++
-	req.ID, req.LastRef, req.Protocol, req.Caller = c.lastID, c.lastRef, protocol, c.Caller
+	req.ID, req.LastRef, req.Protocol, req.Caller = c.lastID, max(req.LastRef, c.lastRef), protocol, c.Caller
 	c.waiting[req.ID] = make(chan response, 1)
 	return c.link, c.waiting[req.ID], nil
 }

@@ -96,7 +96,7 @@ func (c *connection) answer(ctx context.Context, req request) (res response) {
 	res.ID = req.ID
 	defer survive(c.dir, req.Name, &res.Result)
 	if req.Kind == "run" {
-		res.Result = c.call.Run(ctx, req.Name, req.Args, req.LastRef)
+		res.Result = c.call.Run(ctx, op.Request{Name: req.Name, Args: req.Args, Seen: req.Seen})
 		return res
 	}
 	value, err := c.manage(ctx, req)

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"tabmux/internal/connect"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/hub"
@@ -76,10 +77,17 @@ func (p *ports) serve(w http.ResponseWriter, r *http.Request, at *port) {
 	p.mu.Lock()
 	held, open := p.runs[token], at.noToken
 	p.mu.Unlock()
-	plain, forMCP := browser == "" && !allTabs, strings.TrimSuffix(path, "/") == mcpPath
+	plain, forMCP := browser == "" && !allTabs, strings.HasPrefix(path+"/", mcpPath+"/")
 	owner := subtle.ConstantTimeCompare([]byte(token), []byte(p.token)) == 1
 	if door := p.grants.door(token); door != nil && plain && forMCP {
-		door.ServeHTTP(w, r)
+		switch strings.TrimSuffix(path, "/") {
+		case mcpPath:
+			door.mcp.ServeHTTP(w, r)
+		case mcpPath + connect.Path:
+			door.link.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
 		return
 	}
 	switch {

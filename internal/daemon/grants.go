@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"tabmux/internal/connect"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
 	"tabmux/internal/hub"
@@ -31,7 +32,8 @@ type grants struct {
 
 // mcpDoor serves one token.
 type mcpDoor struct {
-	http.Handler
+	mcp     http.Handler
+	link    connect.Door
 	revoked context.Context
 	revoke  context.CancelFunc
 }
@@ -67,17 +69,21 @@ func (g *grants) door(token string) *mcpDoor {
 	if i >= 0 && g.doors[token] == nil {
 		caller, door := callerOf(g.all[i]), new(mcpDoor)
 		door.revoked, door.revoke = context.WithCancel(context.Background())
-		door.Handler = mcp.Handler(Version, caller, func(ctx context.Context, name string, args []byte) (result op.Result) {
-			defer survive(g.hub.Dir, name, &result)
+		run := func(ctx context.Context, call *op.Call, req op.Request) (result op.Result) {
+			defer survive(g.hub.Dir, req.Name, &result)
 			ctx, cancel := context.WithCancelCause(ctx)
 			defer cancel(nil)
 			defer context.AfterFunc(door.revoked, func() { cancel(fault.New(fault.Unauthorized, "the person has revoked this session's token")) })()
+			return call.Run(ctx, req)
+		}
+		door.link = connect.Door{Hub: g.hub, Caller: caller, Run: run}
+		door.mcp = mcp.Handler(Version, caller, func(ctx context.Context, req op.Request) op.Result {
 			session, err := g.hub.Join(caller.Guest)
 			if err != nil {
 				return op.Result{Error: fault.From(err)}
 			}
 			defer session.Leave()
-			return (&op.Call{Caller: caller, Session: session, Dir: g.hub.Dir}).Run(ctx, name, args, 0)
+			return run(ctx, &op.Call{Caller: caller, Session: session, Dir: g.hub.Dir}, req)
 		})
 		g.doors[token] = door
 	}

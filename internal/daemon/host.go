@@ -90,7 +90,7 @@ func awaitDaemon(ctx context.Context, dir state.Dir, asleep bool, frames <-chan 
 			return l, nil
 		}
 		if !asleep {
-			return connect(ctx, dir)
+			return wake(ctx, dir)
 		}
 		if !told {
 			waiting()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"tabmux/internal/connect"
 	"tabmux/internal/fault"
 	"tabmux/internal/serve/dashboard"
 	"tabmux/internal/serve/mux"
@@ -70,9 +71,11 @@ func (p *ports) listen(browser string, number int, noToken bool) (bound int, set
 		own.Server = &http.Server{
 			Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.serve(w, r, own) }),
 			BaseContext:       func(net.Listener) context.Context { return p.ctx },
-			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: connect.Idle, Protocols: new(http.Protocols), HTTP2: connect.Tuning(),
 			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		}
+		own.Protocols.SetHTTP1(true)
+		own.Protocols.SetUnencryptedHTTP2(true)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.open[browser] = own

@@ -41,7 +41,8 @@ type server struct {
 	shrink   *time.Timer
 }
 
-// Serve runs the daemon until ctx ends, it is told to shut down, or it is idle. It calls ready once it listens.
+// Serve runs the daemon until ctx ends, it is told to shut down, or it is idle and was started on demand.
+// It calls ready once it listens.
 func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) error {
 	if err := dir.Create(); err != nil {
 		return err
@@ -82,6 +83,7 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 	audit := &lumberjack.Logger{Filename: dir.AuditLog(), MaxSize: 10, MaxBackups: 4}
 	defer audit.Close()
 	h := hub.New(hub.Options{Dir: dir, Audit: audit, Idle: settings.Idle, Chrome: settings.Chrome, OwnPort: p.has}, config.Browsers)
+	h.Tidy()
 	p.endpoint, p.grants = &mux.Endpoint{Hub: h}, &grants{hub: h, all: given, doors: map[string]*mcpDoor{}}
 	p.dashboard = dashboard.New(h)
 	p.api = &rest.API{Hub: h, Version: Version, Caller: p.grants.caller}
@@ -109,7 +111,7 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 		case <-ctx.Done():
 		case <-sweeps.C:
 			// Without its socket, nobody could ever reach the daemon to end it.
-			if _, err := os.Lstat(dir.Path(socketName)); s.hub.Sweep() || errors.Is(err, fs.ErrNotExist) {
+			if _, err := os.Lstat(dir.Path(socketName)); s.hub.Sweep() && settings.OnDemand || errors.Is(err, fs.ErrNotExist) {
 				cancel()
 			}
 		}

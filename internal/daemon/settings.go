@@ -12,9 +12,11 @@ import (
 
 // Settings are the TABMUX_* variables that the daemon takes from whoever starts it.
 type Settings struct {
-	Idle   time.Duration
-	Port   int
-	Chrome chrome.Settings
+	Idle time.Duration
+	Port int
+	// OnDemand says that a command has started the daemon, so that it ends when idle.
+	OnDemand bool
+	Chrome   chrome.Settings
 }
 
 // SettingsFromEnv reads them.

@@ -28,8 +28,8 @@ func dial(dir state.Dir) (net.Conn, error) {
 	return atSocket(dir, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
 }
 
-// connect starts the daemon and reaches it. Of many clients at once, one starts it.
-func connect(ctx context.Context, dir state.Dir) (*link, error) {
+// wake starts the daemon and reaches it. Of many clients at once, one starts it.
+func wake(ctx context.Context, dir state.Dir) (*link, error) {
 	if err := dir.Create(); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func spawn(dir state.Dir) (string, error) {
 		return "", err
 	}
 	defer from.Close()
-	cmd := exec.Command(self, "daemon")
+	cmd := exec.Command(self, "daemon", "--on-demand")
 	cmd.Dir, cmd.Env = string(dir), append(os.Environ(), "TABMUX_HOME="+string(dir))
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = to, to, detached()
 	if err := errors.Join(cmd.Start(), to.Close()); err != nil {

@@ -12,13 +12,14 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"tabmux/internal/hub"
 	"tabmux/internal/op"
 	"tabmux/internal/state"
 )
 
 // protocol goes up when a client and a daemon of different releases could misread each other. The kinds of
 // request for status and shutdown never change, so that an old daemon can always be ended.
-const protocol = 2
+const protocol = 3
 
 const maxRequest = 32 << 20
 
@@ -30,7 +31,7 @@ type request struct {
 	Caller   op.Caller      `json:"caller,omitzero"`
 	Name     string         `json:"name,omitempty"` // of the operation
 	Args     jsontext.Value `json:"args,omitzero"`
-	LastRef  int            `json:"lastRef,omitzero"`
+	hub.Seen
 }
 
 type response struct {

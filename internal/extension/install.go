@@ -6,8 +6,10 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 
@@ -60,6 +62,27 @@ func Register(dir state.Dir, userDataDirs []string, program string) error {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), state.WriteFile(path, manifest), list(path))
 	}
 	return err
+}
+
+// Registered returns the program that those browsers would start, if they can.
+func Registered(dir state.Dir, userDataDirs []string) (string, error) {
+	var manifest struct{ Path string }
+	for _, folder := range places(dir, userDataDirs) {
+		if data, _ := os.ReadFile(manifestIn(folder)); json.Unmarshal(data, &manifest) != nil {
+			return "", fmt.Errorf("%s is missing or broken", manifestIn(folder))
+		}
+		if _, err := exec.LookPath(manifest.Path); err != nil {
+			return "", fmt.Errorf("the program %s is no longer there", manifest.Path)
+		}
+	}
+	return manifest.Path, nil
+}
+
+// Unpacked reports whether a folder has this release's extension.
+func Unpacked(dir, version string) bool {
+	var manifest struct{ Version string }
+	data, _ := os.ReadFile(filepath.Join(dir, "manifest.json"))
+	return json.Unmarshal(data, &manifest) == nil && manifest.Version == Numeric(version)
 }
 
 // Unregister undoes Register.

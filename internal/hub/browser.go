@@ -36,6 +36,7 @@ type browser struct {
 	running  *Instance
 	pinned   bool     // by `tabmux start`, until it is stopped
 	lessee   *Session // of a private browser
+	order    *order   // for a slot on a Grid
 	failure  error    // of the last launch
 	failed   time.Time
 	failures int // in a row
@@ -65,7 +66,9 @@ func (b *browser) settings() state.Browser {
 
 // start returns the running instance, launching it if need be. Without settings it launches as it last did.
 func (b *browser) start(ctx context.Context, settings *chrome.Settings) (*Instance, error) {
-	if b.settings().Extension != "" {
+	if config := b.settings(); config.Kind() != "launched" && settings != nil && settings.Proxy != "" {
+		return nil, errForeignProxy
+	} else if config.Extension != "" {
 		return b.awaitExtension(ctx)
 	}
 	if err := b.turn.take(ctx); err != nil {
@@ -90,8 +93,11 @@ func (b *browser) startWith(config state.Browser, given *chrome.Settings) (*Inst
 			r.forgetTabs()
 			r.stop() // its profile is free only once it has exited
 		default:
-			return r, nil
+			return r, r.checkProxy(given)
 		}
+	}
+	if given != nil && given.Proxy != "" && cmp.Or(config.Proxy, given.Proxy) != given.Proxy {
+		return nil, fault.New(fault.BadRequest, "%s has the proxy %s; use another browser, or change it with `tabmux start %[1]s --proxy`", b.name, config.Proxy)
 	}
 	settings.Binary = cmp.Or(config.ChromePath, settings.Binary)
 	switch {
@@ -125,7 +131,7 @@ func (b *browser) reach(config state.Browser, settings chrome.Settings) (*Instan
 		var desktop *chrome.Desktop
 		var process *chrome.Process
 		var err error
-		if config.Desktop {
+		if settings.Proxy = cmp.Or(config.Proxy, settings.Proxy); config.Desktop {
 			desktop, err = chrome.StartDesktop(b.hub.ctx, &settings)
 		}
 		if err == nil {
@@ -138,9 +144,14 @@ func (b *browser) reach(config state.Browser, settings chrome.Settings) (*Instan
 		if desktop != nil {
 			cdp.Start(process.Conn.Root(), target.CreateTarget, target.CreateTargetParams{URL: guard.Blank}) // a window for the person
 		}
-		return &Instance{Desktop: desktop, Conn: process.Conn, product: process.Product, process: process, headless: settings.Headless}, nil
+		return &Instance{Desktop: desktop, Conn: process.Conn, product: process.Product, process: process, headless: settings.Headless, proxy: settings.Proxy}, nil
 	}
-	conn, err := chrome.Dial(b.hub.ctx, config.Remote, config.UserDataDir)
+	return b.attach(config.Remote, config.UserDataDir)
+}
+
+// attach connects to a browser that tabmux has not launched.
+func (b *browser) attach(remote, userDataDir string) (*Instance, error) {
+	conn, err := chrome.Dial(b.hub.ctx, remote, userDataDir)
 	if err != nil {
 		return nil, err
 	}
@@ -149,10 +160,23 @@ func (b *browser) reach(config state.Browser, settings chrome.Settings) (*Instan
 	version, err := cdp.Do(ctx, conn.Root(), cdpbrowser.GetVersion, proto.Empty{})
 	if err != nil {
 		conn.Close()
-		return nil, fault.New(fault.LaunchFailed, "%s does not answer as a browser (%v); give the browser's endpoint, not a page's", chrome.Public(config.Remote), err)
+		return nil, fault.New(fault.LaunchFailed, "%s does not answer as a browser (%v); give the browser's endpoint, not a page's", chrome.Public(remote), err)
 	}
 	// A port on this machine may be a tunnel to another.
-	return &Instance{Conn: conn, product: version.Product, headless: strings.Contains(version.UserAgent, "Headless"), noPaths: config.Remote != chrome.Auto}, nil
+	return &Instance{Conn: conn, product: version.Product, headless: strings.Contains(version.UserAgent, "Headless"), noPaths: remote != chrome.Auto}, nil
+}
+
+var errForeignProxy = fault.New(fault.BadRequest, "only a browser that tabmux launches can be given a proxy; leave --proxy and TABMUX_PROXY out, or use another browser")
+
+// checkProxy refuses a running browser whose pages would not leave through the proxy that was asked for.
+func (r *Instance) checkProxy(wanted *chrome.Settings) error {
+	switch {
+	case r == nil || wanted == nil || wanted.Proxy == "" || wanted.Proxy == r.proxy:
+		return nil
+	case r.process == nil && r.slot == nil:
+		return errForeignProxy
+	}
+	return fault.New(fault.Busy, "%s is running without the proxy %s; run `tabmux stop %[1]s` first, or use another browser", r.browser.name, wanted.Proxy)
 }
 
 // stop reports whether Chrome was running.

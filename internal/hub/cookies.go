@@ -115,8 +115,8 @@ func (r *Instance) Cookies(ctx context.Context, f CookieFilter) (all []Cookie, e
 	if err != nil {
 		return nil, err
 	}
-	held, err := cdp.Do(ctx, r.Conn.Root(), proto.Command[proto.Empty, jar]{Method: storage.GetCookies.Method}, proto.Empty{})
-	for _, w := range held.Cookies {
+	held, err := r.allCookies(ctx)
+	for _, w := range held {
 		k := Cookie{
 			w.Name, w.Value, w.Domain, !strings.HasPrefix(w.Domain, "."), w.Path, w.Secure, w.HTTPOnly,
 			map[string]string{"": "unspecified", "None": "no_restriction", "Lax": "lax", "Strict": "strict"}[w.SameSite],
@@ -131,6 +131,11 @@ func (r *Instance) Cookies(ctx context.Context, f CookieFilter) (all []Cookie, e
 		return cmp.Or(cmp.Compare(len(b.Path), len(a.Path)), strings.Compare(a.Domain, b.Domain), strings.Compare(a.Name, b.Name))
 	})
 	return all, err
+}
+
+func (r *Instance) allCookies(ctx context.Context) ([]wireCookie, error) {
+	held, err := cdp.Do(ctx, r.Conn.Root(), proto.Command[proto.Empty, jar]{Method: storage.GetCookies.Method}, proto.Empty{})
+	return held.Cookies, err
 }
 
 func (r *Instance) setCookies(ctx context.Context, cookies ...wireCookie) error {

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,8 +108,17 @@ func (s *Session) Refs() *page.Refs { return &s.refs }
 
 // Browser returns the session's browser, which it launches if need be.
 func (s *Session) Browser(ctx context.Context) (*Instance, error) {
-	return s.start(ctx, s.rights.Chrome)
+	s.hub.mu.Lock()
+	asleep := s.running() == nil
+	s.hub.mu.Unlock()
+	if asleep && s.rights.NoWake {
+		return nil, fault.New(fault.BrowserLost, "the local browser has stopped, and this call did nothing; browser_lifecycle with action start finds a browser again")
+	}
+	return s.Wake(ctx)
 }
+
+// Wake is Browser for a caller who has asked for its start.
+func (s *Session) Wake(ctx context.Context) (*Instance, error) { return s.start(ctx, s.rights.Chrome) }
 
 // NewTab opens a blank tab, launching the browser if need be, and makes it the current one.
 func (s *Session) NewTab(ctx context.Context) (*Tab, error) {
@@ -230,6 +240,7 @@ func (s *Session) Close(ctx context.Context) (closed int, err error) {
 	})
 	s.letGo()
 	s.endCompany()
+	_ = os.RemoveAll(s.Uploads())
 	s.hub.mu.Lock()
 	s.lost = false
 	scripted := s.running() != nil && len(s.running().accesses) > 0

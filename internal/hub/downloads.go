@@ -2,7 +2,6 @@ package hub
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +43,7 @@ type download struct {
 	name      string
 	overwrite bool
 	announced bool
+	delivered bool // to an agent on another machine
 	ended     chan struct{}
 }
 
@@ -84,17 +84,8 @@ func (r *Instance) catchDownloads(context proto.BrowserContextID) {
 	cdp.Start(r.Conn.Root(), cdpbrowser.SetDownloadBehavior, params)
 }
 
-// Downloads is the session's folder of downloads. Any goroutine may call it.
-func (s *Session) Downloads() string {
-	id := s.key
-	if !s.lasting {
-		id += s.hub.started.String() // the same number is another agent under the next daemon
-	}
-	return filepath.Join(s.hub.Dir.Downloads(), fmt.Sprintf("%.5x", sha256.Sum256([]byte(id))))
-}
-
 func (r *Instance) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
-	d := &download{name: fileName(e.SuggestedFilename), ended: make(chan struct{})}
+	d := &download{name: FileName(e.SuggestedFilename), ended: make(chan struct{})}
 	d.Download = Download{URL: observe.Clip(e.URL, 8000), Filename: d.name, State: "in_progress", Start: time.Now().UTC()}
 	defer func() {
 		if d.rule.Events {
@@ -171,16 +162,18 @@ func (r *Instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgre
 		name = e.GUID
 	}
 	err := errors.New("it was cancelled or cut off")
-	switch _, elsewhere := os.Stat(e.FilePath); {
+	// Another machine's path may name another file here.
+	info, _ := os.Stat(e.FilePath)
+	switch here := info != nil && float64(info.Size()) == e.ReceivedBytes; {
 	case e.State != "completed" || d.rule.Behavior == "deny":
 	case r.process != nil:
 		e.FilePath, err = moveInto(filepath.Join(dir, name), from, d.overwrite)
-	case elsewhere != nil && d.session != nil:
+	case !here && d.session != nil:
 		e.FilePath, err = e.FilePath+" on the browser's machine", nil
 	case d.session == nil && d.rule.Dir == "":
 		err = nil
 	default: // the person's folder keeps its file, and Chrome's list stays true
-		if from = e.FilePath; elsewhere == nil {
+		if from = e.FilePath; here {
 			if e.FilePath, err = NewFile(filepath.Split(filepath.Join(dir, name))); err == nil {
 				err = chrome.CopyFile(from, e.FilePath)
 			}
@@ -193,12 +186,14 @@ func (r *Instance) finishDownload(d *download, e *cdpbrowser.EventDownloadProgre
 	if d.rule.Events {
 		d.access.client.Download(cdpbrowser.DownloadProgress.Method, e)
 	}
-	d.session.notify(notice)
+	r.hub.mu.Lock()
+	defer r.hub.mu.Unlock()
+	if d.session != nil {
+		d.session.addNotice(notice)
+	}
 	for _, t := range d.waiters() {
 		t.Done(e.GUID)
 	}
-	r.hub.mu.Lock()
-	defer r.hub.mu.Unlock()
 	if err != nil {
 		d.fail(err.Error())
 	} else {
@@ -221,8 +216,8 @@ func (s *Session) unfinishedDownloads() (notices []string) {
 	return notices
 }
 
-// fileName makes a page's suggestion one plain name on every OS.
-func fileName(suggested string) string {
+// FileName makes a page's suggestion one plain name on every OS.
+func FileName(suggested string) string {
 	name := strings.Trim(strings.Map(func(r rune) rune {
 		if strings.ContainsRune(`/\:*?"<>|[]`, r) {
 			return '_'

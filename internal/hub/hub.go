@@ -12,6 +12,7 @@ import (
 
 	"tabmux/internal/chrome"
 	"tabmux/internal/fault"
+	"tabmux/internal/grid"
 	"tabmux/internal/guard"
 	"tabmux/internal/observe"
 	"tabmux/internal/state"
@@ -36,6 +37,7 @@ type Hub struct {
 	ctx     context.Context // ends with Close
 	end     context.CancelFunc
 	jobs    sync.WaitGroup
+	ledger  grid.Ledger
 
 	// mu guards all mutable fields in this package. Event handlers take it, so it is never held while waiting
 	// for a browser.
@@ -44,6 +46,7 @@ type Hub struct {
 	sessions     map[string]*Session
 	lastTab      int
 	lastSession  int
+	lastSlot     int
 	lastUsed     time.Time
 	watchers     int // dashboards that are open
 	recent       []Deed
@@ -56,6 +59,7 @@ type Hub struct {
 func New(options Options, remembered map[string]state.Browser) *Hub {
 	h := &Hub{Options: options, started: time.Now(), browsers: map[string]*browser{}, sessions: map[string]*Session{}, lastUsed: time.Now()}
 	h.ctx, h.end = context.WithCancel(context.Background())
+	h.ledger.Dir = options.Dir
 	h.add(DefaultBrowser)
 	for name, config := range remembered {
 		h.add(name).config = config

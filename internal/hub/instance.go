@@ -16,6 +16,7 @@ import (
 	"tabmux/internal/chrome"
 	"tabmux/internal/extension"
 	"tabmux/internal/fault"
+	"tabmux/internal/grid"
 	"tabmux/internal/vitals"
 )
 
@@ -26,6 +27,8 @@ type Instance struct {
 	product  string
 	process  *chrome.Process  // if tabmux has launched it
 	relay    *extension.Relay // if it comes through the extension
+	slot     *grid.Slot       // if it is on a Grid
+	proxy    string
 	noPaths  bool
 	hub      *Hub
 	browser  *browser
@@ -86,13 +89,15 @@ func (r *Instance) PID() int {
 	return r.process.PID()
 }
 
-// stop ends a browser that tabmux has launched, and only lets go of any other.
+// stop ends a browser that tabmux has launched or ordered, and only lets go of any other.
 func (r *Instance) stop() {
 	if r.process != nil {
 		r.process.Stop()
 		r.Desktop.Stop()
 	}
-	r.Conn.Close()
+	if r.Conn.Close(); r.slot != nil {
+		r.slot.Delete()
+	}
 }
 
 // Protocol returns the description of the browser's CDP.

@@ -2,6 +2,8 @@ package hub
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -44,6 +46,9 @@ func (h *Hub) Join(g Guest) (*Session, error) {
 	}
 	var b *browser
 	key := privatePrefix + g.WorkDir + "\x00" + g.Session
+	if g.Private != nil && g.Private.Grid != nil {
+		key += fmt.Sprint("\x00", *g.Private.Grid)
+	}
 	if g.Private == nil {
 		var err error
 		if b, err = h.shared(g.Browser); err != nil {
@@ -110,6 +115,7 @@ func (s *Session) end() {
 	s.endCompany()
 	s.endRaw()
 	s.endLease()
+	_ = os.RemoveAll(s.Uploads())
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if s.connections == 0 && h.sessions[s.key] == s {

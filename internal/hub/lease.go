@@ -20,6 +20,17 @@ const privatePrefix = "private-"
 type Lease struct {
 	Pool int            `json:"pool"` // how many may be leased at once
 	From *chrome.Source `json:"from,omitzero"`
+	Grid *Grid          `json:"grid,omitzero"` // in place of both
+}
+
+// settings are those that a call launches with. The proxy of a `tabmux run` holds for all who join its session.
+func (s *Session) settings(given *chrome.Settings) *chrome.Settings {
+	if given == nil || !s.held || s.chrome == nil {
+		return cmp.Or(given, s.chrome)
+	}
+	both := *given
+	both.Proxy = cmp.Or(s.chrome.Proxy, given.Proxy)
+	return &both
 }
 
 // start returns the session's running browser. A private session leases one first, if it has none.
@@ -28,8 +39,11 @@ func (s *Session) start(ctx context.Context, settings *chrome.Settings) (*Instan
 	if err != nil {
 		return nil, err
 	}
-	if s.private == nil {
+	switch settings = s.settings(settings); {
+	case s.private == nil:
 		return b.start(ctx, settings)
+	case s.private.Grid != nil:
+		return b.awaitSlot(ctx, *s.private.Grid, *settings)
 	}
 	r, err := s.startPrivate(ctx, b, settings)
 	if err != nil {
@@ -55,7 +69,7 @@ func (s *Session) startPrivate(ctx context.Context, b *browser, settings *chrome
 	if err != nil {
 		return nil, err
 	}
-	return b.startWith(config, cmp.Or(settings, s.chrome))
+	return b.startWith(config, settings)
 }
 
 // lease finds a private session a free browser of its working folder.
@@ -66,9 +80,15 @@ func (s *Session) lease() (*browser, error) {
 	if s.browser != nil {
 		return s.browser, nil
 	}
+	if g := s.private.Grid; g != nil {
+		h.lastSlot++
+		s.browser = h.add(fmt.Sprintf("%sgrid-%d", privatePrefix, h.lastSlot))
+		s.browser.lessee, s.browser.config = s, state.Browser{PrivateTo: s.workDir, Grid: chrome.Public(g.URL)}
+		return s.browser, nil
+	}
 	var holders []string
 	for _, b := range h.browsers {
-		if b.lessee != nil {
+		if b.lessee != nil && b.config.Grid == "" {
 			holders = append(holders, b.lessee.label())
 		}
 	}
@@ -101,7 +121,12 @@ func (s *Session) endLease() {
 	defer h.mu.Unlock()
 	if b := s.browser; b != nil && b.lessee == s {
 		b.lessee, s.browser = nil, nil
-		h.jobs.Go(func() { b.sleepIfIdle() })
+		if b.config.Grid == "" {
+			h.jobs.Go(func() { b.sleepIfIdle() })
+			return
+		}
+		delete(h.browsers, b.name)
+		h.jobs.Go(func() { b.stop() })
 	}
 }
 

@@ -66,7 +66,7 @@ func (s *Session) StopBrowser(ctx context.Context) (stopped bool, err error) {
 	if r == nil {
 		return false, nil
 	}
-	if r.process == nil {
+	if r.process == nil && r.slot == nil {
 		return false, fault.New(fault.Forbidden, "tabmux has not launched this browser, and never closes it; browser_close closes your tabs")
 	}
 	all, err := r.list(ctx)

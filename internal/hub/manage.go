@@ -37,6 +37,7 @@ type Start struct {
 	UserDataDir *string         `json:"userDataDir,omitzero"`
 	Desktop     *bool           `json:"desktop,omitzero"`
 	Remote      *string         `json:"remote,omitzero"`
+	Proxy       *string         `json:"proxy,omitzero"`
 	From        *chrome.Source  `json:"from,omitzero"`
 	Refresh     bool            `json:"refresh,omitzero"`
 	Chrome      chrome.Settings `json:"chrome"`
@@ -79,7 +80,7 @@ func (h *Hub) Start(ctx context.Context, want Start, progress Progress, finish f
 		return err
 	}
 	if config, _ := h.Config(want.Name); config.Extension != "" {
-		if want.ChromePath != nil || want.UserDataDir != nil || want.Remote != nil || want.Desktop != nil || want.From != nil || want.Refresh {
+		if want.ChromePath != nil || want.UserDataDir != nil || want.Remote != nil || want.Desktop != nil || want.Proxy != nil || want.From != nil || want.Refresh {
 			return fault.New(fault.BadRequest, "%s is your own browser, reached through the extension; give another name to launch one", want.Name)
 		}
 		if _, err := h.Wake(ctx, want.Name); err != nil {
@@ -134,6 +135,7 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	config := b.config
 	config.ChromePath, config.UserDataDir = *cmp.Or(want.ChromePath, &config.ChromePath), *cmp.Or(want.UserDataDir, &config.UserDataDir)
 	config.Remote, config.Desktop = *cmp.Or(want.Remote, &config.Remote), *cmp.Or(want.Desktop, &config.Desktop)
+	config.Proxy = *cmp.Or(want.Proxy, &config.Proxy)
 	_, missing := os.Stat(b.profile(config).Dir)
 	refuse := func(code fault.Code, format string, args ...any) (state.Browser, error) {
 		return config, fault.New(code, format, args...)
@@ -142,7 +144,9 @@ func (b *browser) configure(want Start) (state.Browser, error) {
 	case config.PrivateTo != "" || strings.HasPrefix(b.name, privatePrefix):
 		return refuse(fault.BadRequest, "names that start with %q are for leased browsers; choose another", privatePrefix)
 	case b.running != nil && config != b.config:
-		return refuse(fault.Busy, "%s is running with another program, folder, display or endpoint; run `tabmux stop %[1]s` first", b.name)
+		return refuse(fault.Busy, "%s is running with another program, folder, display, proxy or endpoint; run `tabmux stop %[1]s` first", b.name)
+	case config.Remote != "" && config.Proxy != "":
+		return config, errForeignProxy
 	case config.Remote != "" && (b.name == DefaultBrowser || want.From != nil || want.Refresh || want.ChromePath != nil || config.Desktop):
 		return refuse(fault.BadRequest, "--remote needs a name of its own, and launches and copies nothing; try `tabmux start mine --remote auto`")
 	case config.Remote == "" && b.config.Remote != "" && config.UserDataDir != "":

@@ -119,13 +119,18 @@ func (r *Instance) Downloads(ctx context.Context) (all []Download, err error) {
 
 // OwnDownloads lists the session's. It wakes nothing.
 func (s *Session) OwnDownloads() []Download {
+	return s.ownDownloads(func(*download) bool { return true })
+}
+
+// ownDownloads calls wanted under the hub's lock.
+func (s *Session) ownDownloads(wanted func(*download) bool) []Download {
 	s.hub.mu.Lock()
 	b := s.browser
 	s.hub.mu.Unlock()
 	if b == nil {
 		return nil
 	}
-	return b.downloadsOf(func(d *download) bool { return d.session == s })
+	return b.downloadsOf(func(d *download) bool { return d.session == s && wanted(d) })
 }
 
 func (b *browser) downloadsOf(wanted func(*download) bool) (all []Download) {

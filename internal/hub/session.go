@@ -58,13 +58,20 @@ type Rights struct {
 	Record        bool // its tabs keep logs
 	KeepRecording bool // and stay attached for that
 	Chrome        *chrome.Settings
+	NoWake        bool // only Wake starts its browser
 	// File refuses the path of a file: page. Without it, all are closed.
 	File func(path string) error
 }
 
-// Do runs one call of the session. Calls take turns, so nothing interleaves. lastRef is the highest ref that
-// the caller has been shown, perhaps by an earlier daemon; Do returns the new one.
-func (s *Session) Do(ctx context.Context, rights Rights, lastRef int, call func() error) (int, error) {
+// Seen is what a caller has been shown, perhaps by another daemon.
+type Seen struct {
+	LastRef int `json:"lastRef,omitzero"` // the highest
+	// Elsewhere says that its last call went to another browser, whose refs must not be taken for this one's.
+	Elsewhere bool `json:"elsewhere,omitzero"`
+}
+
+// Do runs one call of the session, and returns the highest ref. Calls take turns, so nothing interleaves.
+func (s *Session) Do(ctx context.Context, rights Rights, seen Seen, call func() error) (int, error) {
 	h := s.hub
 	h.mu.Lock()
 	s.calls++
@@ -77,14 +84,16 @@ func (s *Session) Do(ctx context.Context, rights Rights, lastRef int, call func(
 		s.lastUsed, h.lastUsed = time.Now(), time.Now()
 	}()
 	if full {
-		return lastRef, fault.New(fault.Busy, "%d calls of this session are waiting; send more when they are answered", maxWaitingCalls)
+		return seen.LastRef, fault.New(fault.Busy, "%d calls of this session are waiting; send more when they are answered", maxWaitingCalls)
 	}
 	if err := s.turn.take(ctx); err != nil {
-		return lastRef, err
+		return seen.LastRef, err
 	}
 	defer s.turn.give()
 	defer s.leave()
-	s.refs.SkipTo(lastRef)
+	if s.refs.SkipTo(seen.LastRef); seen.Elsewhere {
+		s.refs.Forget()
+	}
 
 	h.mu.Lock()
 	lost := s.lost
@@ -92,7 +101,11 @@ func (s *Session) Do(ctx context.Context, rights Rights, lastRef int, call func(
 	if s.current != nil && !s.reaches(s.current) {
 		s.lose(s.current, "is not this session's")
 	}
+	unproxied := s.running().checkProxy(s.settings(rights.Chrome))
 	h.mu.Unlock()
+	if unproxied != nil {
+		return s.refs.Last(), unproxied
+	}
 	if lost {
 		return s.refs.Last(), fault.New(fault.BrowserLost, "the browser ended, and this session's tabs with it; this call did nothing. Navigate to start afresh: logins are kept")
 	}

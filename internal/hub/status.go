@@ -20,7 +20,7 @@ import (
 // BrowserStatus is one browser, as `tabmux status` shows it.
 type BrowserStatus struct {
 	Name     string `json:"name"`
-	Kind     string `json:"kind"`  // launched, remote or extension; offline for an extension that is not connected
+	Kind     string `json:"kind"`  // launched, remote, grid or extension; offline for an extension that is not connected
 	State    string `json:"state"` // running or stopped
 	PID      int    `json:"pid,omitzero"`
 	Product  string `json:"product,omitempty"`
@@ -94,6 +94,7 @@ func (b *browser) status(ctx context.Context) BrowserStatus {
 	}
 	if r != nil {
 		status.State, status.PID, status.Product, status.Headless = "running", r.PID(), r.product, r.headless
+		status.Proxy = r.proxy
 	}
 	if r != nil && r.process != nil {
 		processes, _ := cdp.Do(ctx, r.Conn.Root(), systeminfo.GetProcessInfo, proto.Empty{})

@@ -15,6 +15,18 @@ import (
 
 const maxUploads = 500
 
+var errFarFile = fault.New(fault.Forbidden, "the browser is on another machine, whose files are closed; browser_file_upload sends one of yours")
+
+// opensFiles reports whether the caller may have file: pages.
+func (c *Call) opensFiles() bool { return c.Caller.Allow.Has(guard.AnyFile) && c.Sent == nil }
+
+func (c *Call) downloads() string {
+	if c.plan != nil {
+		return c.plan.downloads
+	}
+	return c.Session.Downloads()
+}
+
 // guarded resolves a path that the caller gave, and asks the guard. Whether a closed path exists is not revealed.
 func (c *Call) guarded(given string) (string, error) {
 	home := c.Caller.Home
@@ -23,8 +35,11 @@ func (c *Call) guarded(given string) (string, error) {
 		path = c.Caller.WorkDir + string(filepath.Separator) + path // Join would take ".." before the links
 	}
 	files := guard.Files{
-		Work: state.RealPath(c.Caller.WorkDir), Downloads: state.RealPath(c.Session.Downloads()), State: state.RealPath(string(c.Dir)),
+		Work: state.RealPath(c.Caller.WorkDir), Downloads: state.RealPath(c.downloads()), State: state.RealPath(string(c.Dir)),
 		Home: state.RealPath(home), Any: c.Caller.Allow.Has(guard.AnyFile),
+	}
+	if c.plan != nil {
+		files.Any = c.plan.anyFile
 	}
 	path = state.RealPath(path)
 	return path, files.Check(path)
@@ -35,6 +50,13 @@ func (c *Call) readable(given []string) (paths []string, err error) {
 		return nil, fault.New(fault.BadRequest, "paths needs 1 to %d files, not %d", maxUploads, len(given))
 	}
 	for _, name := range given {
+		if c.Sent != nil && c.plan == nil {
+			if c.Sent[name] == "" {
+				return nil, errFarFile
+			}
+			paths = append(paths, c.Sent[name])
+			continue
+		}
 		path, err := c.guarded(name)
 		if err != nil {
 			return nil, err
@@ -48,33 +70,48 @@ func (c *Call) readable(given []string) (paths []string, err error) {
 		case !info.Mode().IsRegular():
 			return nil, fault.New(fault.BadRequest, "%q is not a plain file; give each file by itself", name)
 		}
-		paths = append(paths, path)
+		if paths = append(paths, path); c.plan != nil {
+			c.plan.Uploads[name] = path
+		}
 	}
 	return paths, nil
 }
 
-// pictureSaver checks where a PNG is to go, and returns what writes it there.
-func (c *Call) pictureSaver(given string) (func([]byte) (string, error), error) {
-	var path string
+// saver writes a PNG, and adds to its caption where.
+type saver func(caption string, picture []byte) (Result, error)
+
+// pictureSaver checks where a PNG is to go.
+func (c *Call) pictureSaver(given string) (saver, error) {
+	if c.Sent != nil && c.plan == nil {
+		return func(caption string, picture []byte) (Result, error) {
+			return Result{Did: caption, Path: given, Unsaved: picture}, nil
+		}, nil
+	}
+	var wanted string
 	if given != "" {
 		var err error
-		if path, err = c.guarded(given); err != nil {
+		if wanted, err = c.guarded(given); err != nil {
 			return nil, err
 		}
-		if !strings.EqualFold(filepath.Ext(path), ".png") {
+		if !strings.EqualFold(filepath.Ext(wanted), ".png") {
 			return nil, fault.New(fault.BadRequest, "screenshots are PNG; give a name that ends in .png, not %q", given)
 		}
 	}
-	return func(picture []byte) (_ string, err error) {
+	save := func(caption string, picture []byte) (_ Result, err error) {
+		path := wanted
 		if path == "" {
-			path, err = hub.NewFile(c.Session.Downloads(), "screenshot.png")
+			path, err = hub.NewFile(c.downloads(), "screenshot.png")
 		}
 		if err == nil {
 			err = state.WriteFile(path, picture)
 		}
 		if err != nil {
-			return "", fault.New(fault.BadRequest, "the screenshot could not be saved (%v); give a name in a folder that exists", err)
+			return Result{}, fault.New(fault.BadRequest, "the screenshot could not be saved (%v); give a name in a folder that exists", err)
 		}
-		return path, nil
-	}, nil
+		return Result{Did: caption + ", saved as " + path, Path: path}, nil
+	}
+	if c.plan != nil {
+		c.plan.savers[given] = save
+	}
+	return save, nil
 }

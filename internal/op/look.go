@@ -128,7 +128,7 @@ var _ = define(Op{
 	if in.FullPage && !in.Target.IsZero() {
 		return nil, fault.New(fault.BadRequest, "give target or fullPage, not both")
 	}
-	var save func([]byte) (string, error)
+	var save saver
 	if in.Output != nil {
 		var err error
 		if save, err = c.pictureSaver(*in.Output); err != nil {
@@ -143,8 +143,7 @@ var _ = define(Op{
 		case save == nil:
 			return Result{Did: caption, Images: [][]byte{picture}}, nil
 		}
-		path, err := save(picture)
-		return Result{Did: caption + ", saved as " + path, Path: path}, err
+		return save(caption, picture)
 	}), nil
 })
 

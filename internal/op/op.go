@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
@@ -42,13 +44,22 @@ type Caller struct {
 	// AllSets offers every set. Sets keep a model's tool list short, and a terminal or a script has no such list.
 	AllSets bool   `json:"allSets,omitzero"`
 	Home    string `json:"home,omitempty"`
+	// NoWake leaves starting the browser to browser_lifecycle.
+	NoWake bool `json:"noWake,omitzero"`
+}
+
+// Request is one call of an operation.
+type Request struct {
+	Name string         `json:"name,omitempty"`
+	Args jsontext.Value `json:"args,omitzero"`
+	hub.Seen
 }
 
 // Debug is the set of tools for looking into a page. A session that has it records its tabs.
 const Debug = "debug"
 
 // Sets are what --tools takes.
-var Sets = []string{Debug, together, socialSet, lifecycle}
+var Sets = []string{Debug, together, socialSet, Lifecycle}
 
 // Offers reports whether the caller has an operation.
 func (c Caller) Offers(o *Op) bool {
@@ -60,6 +71,10 @@ type Call struct {
 	Caller  Caller
 	Session *hub.Session
 	Dir     state.Dir
+	// Sent is not nil if the caller is on another machine. No path here is then theirs, and it says where the
+	// files that they sent lie, by the paths that they gave.
+	Sent map[string]string
+	plan *Plan
 }
 
 var table []*Op
@@ -109,29 +124,29 @@ func (c *Call) Prepare(name string, args []byte) (Step, error) {
 	return o.prepare(c, args)
 }
 
-// Run runs one operation to its reply. lastRef is as in hub.Session.Do.
-func (c *Call) Run(ctx context.Context, name string, args []byte, lastRef int) (result Result) {
-	run, err := c.Prepare(name, args)
+// Run runs one operation to its reply.
+func (c *Call) Run(ctx context.Context, req Request) (result Result) {
+	run, err := c.Prepare(req.Name, req.Args)
 	operation := "unknown"
-	if o, _ := Find(name); o != nil {
+	if o, _ := Find(req.Name); o != nil {
 		operation = o.Command
 	}
 	if err != nil {
 		c.Session.Audit(operation, time.Now(), err, false)
-		return Result{Error: fault.From(err), Refused: fault.Is(err, fault.BadRequest), LastRef: lastRef}
+		return Result{Error: fault.From(err), Refused: fault.Is(err, fault.BadRequest), LastRef: req.LastRef}
 	}
-	return c.Do(ctx, operation, run, lastRef)
+	return c.Do(ctx, operation, run, req.Seen)
 }
 
 // Do runs a step in the session's turn. operation names it for the person, and in the audit log.
-func (c *Call) Do(ctx context.Context, operation string, run Step, lastRef int) (result Result) {
-	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), KeepRecording: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome}
+func (c *Call) Do(ctx context.Context, operation string, run Step, seen hub.Seen) (result Result) {
+	rights := hub.Rights{AllTabs: c.Caller.Allow.Has(guard.AllTabs), KeepRecording: slices.Contains(c.Caller.Tools, Debug), Chrome: c.Caller.Chrome, NoWake: c.Caller.NoWake}
 	rights.Record = rights.KeepRecording || c.Caller.AllSets
-	if c.Caller.Allow.Has(guard.AnyFile) {
+	if c.opensFiles() {
 		rights.File = func(path string) error { _, err := c.guarded(path); return err }
 	}
 	start, ran := time.Now(), false
-	lastRef, err := c.Session.Do(ctx, rights, lastRef, func() (err error) {
+	lastRef, err := c.Session.Do(ctx, rights, seen, func() (err error) {
 		ran = true
 		c.Session.Begin(operation)
 		defer func() { c.Session.Audit(operation, start, err, true) }()

@@ -16,7 +16,7 @@ import (
 // More of the sets of --tools.
 const (
 	together  = "together"
-	lifecycle = "lifecycle"
+	Lifecycle = "lifecycle"
 )
 
 const maxMessage = 1000
@@ -75,7 +75,7 @@ var _ = define(Op{
 })
 
 var _ = define(Op{
-	Name: "browser_lifecycle", Command: "lifecycle", Positional: "action", Example: "status", Set: lifecycle,
+	Name: "browser_lifecycle", Command: "lifecycle", Positional: "action", Example: "status", Set: Lifecycle,
 	Summary: "See the state of your browser, start it, or stop it if nobody else is using it.",
 }, func(c *Call, in struct {
 	Action string `arg:"action" enum:"status start stop" default:"status"`
@@ -84,7 +84,7 @@ var _ = define(Op{
 	return func(ctx context.Context) (_ Result, err error) {
 		switch in.Action {
 		case "start":
-			_, err = c.Session.Browser(ctx)
+			_, err = c.Session.Wake(ctx)
 		case "stop":
 			_, err = c.Session.StopBrowser(ctx)
 		}

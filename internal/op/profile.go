@@ -213,6 +213,9 @@ var _ = define(Op{
 		return nil, fault.New(fault.Forbidden, "%s could lose what the person has in the tab; use browser_close", in.Method)
 	}
 	for _, path := range append(named.Files, named.Data.Files...) {
+		if c.Sent != nil {
+			return nil, errFarFile
+		}
 		if _, err := c.readable([]string{path}); err != nil || !filepath.IsAbs(path) {
 			return nil, cmp.Or(err, fault.New(fault.BadRequest, "Chrome takes only absolute paths"))
 		}

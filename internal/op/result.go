@@ -26,6 +26,8 @@ type Result struct {
 	Images       [][]byte         `json:"images,omitempty"` // PNG
 	Path         string           `json:"path,omitempty"`   // of a saved file
 	LastRef      int              `json:"lastRef,omitzero"`
+	Unsaved      []byte           `json:"unsaved,omitempty"`        // a picture that a caller on another machine is to save at Path
+	Backend      string           `json:"browserBackend,omitempty"` // remote or local, with --fallback
 	social.Reply                  // of a site reader
 
 	acted bool // the reply is to say what changed
@@ -88,5 +90,9 @@ func (r Result) Text() string {
 	if r.Warning != nil && !r.Warning.Blocked {
 		add(r.Warning.Message)
 	}
-	return strings.Join(append(lines, r.Notes...), "\n")
+	lines = append(lines, r.Notes...)
+	if r.Backend != "" {
+		add("(browser: " + r.Backend + ")")
+	}
+	return strings.Join(lines, "\n")
 }

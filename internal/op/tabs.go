@@ -12,8 +12,11 @@ import (
 
 // address checks one that the caller has typed.
 func (c *Call) address(typed string) (string, error) {
-	if c.Caller.Allow.Has(guard.AnyFile) {
+	if c.opensFiles() {
 		return guard.AddressOrFile(typed)
+	}
+	if _, file := guard.FilePath(strings.TrimSpace(typed)); file && c.Sent != nil {
+		return "", errFarFile
 	}
 	return guard.Address(typed)
 }

@@ -253,6 +253,8 @@ func (t *Tab) startNavigation(ctx context.Context, where string) (newDocument bo
 
 func advice(netError string) string {
 	switch {
+	case strings.Contains(netError, "PROXY") || strings.Contains(netError, "SOCKS") || strings.Contains(netError, "TUNNEL"):
+		return "the browser's proxy is down or cannot reach the site, and is never bypassed; check the address, then tell the person"
 	case strings.Contains(netError, "SSL_PROTOCOL"):
 		return "the server may speak only http: give the address with http://"
 	case strings.Contains(netError, "CERT"):

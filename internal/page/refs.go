@@ -29,6 +29,9 @@ func (r *Refs) Last() int { return r.last }
 // SkipTo keeps numbers up to n from being given out: an earlier daemon has used them.
 func (r *Refs) SkipTo(n int) { r.last = max(r.last, n) }
 
+// Forget makes every ref stale.
+func (r *Refs) Forget() { *r = Refs{last: r.last} }
+
 func (r *Refs) number(d *document, id int) int {
 	numbers := r.numbers[d]
 	if n, ok := numbers[id]; ok {

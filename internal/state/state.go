@@ -72,6 +72,9 @@ func (d Dir) Profile(browser string) string { return d.Path("profiles", browser)
 // Downloads holds the person's downloads, and a folder for those of each session.
 func (d Dir) Downloads() string { return d.Path("downloads") }
 
+// Uploads holds the files that agents on other machines have sent, while their tabs may need them.
+func (d Dir) Uploads() string { return d.Path("uploads") }
+
 const configVersion = 1
 
 // Config is what the person has decided.
@@ -95,7 +98,9 @@ type Browser struct {
 	Desktop     bool   `json:"desktop,omitempty"`   // it runs on a virtual display of its own
 	Extension   string `json:"extension,omitempty"` // the id of the profile that comes through the extension
 	Remote      string `json:"remote,omitempty"`    // a CDP endpoint, or auto
-	Label       string `json:"label,omitempty"`     // a second name
+	Grid        string `json:"grid,omitempty"`      // the one that a leased browser is on
+	Proxy       string `json:"proxy,omitempty"`
+	Label       string `json:"label,omitempty"` // a second name
 	Note        string `json:"note,omitempty"`
 	Rate        string `json:"rate,omitempty"` // off, soft or hard; soft if empty
 	RateLimit   int    `json:"rateLimit,omitempty"`
@@ -110,6 +115,8 @@ func (b Browser) Kind() string {
 		return "extension"
 	case b.Remote != "":
 		return "remote"
+	case b.Grid != "":
+		return "grid"
 	}
 	return "launched"
 }
@@ -186,6 +193,14 @@ func RealPath(path string) string {
 		return resolved
 	}
 	return joined
+}
+
+// Check reads the files that a daemon needs, and writes none.
+func (d Dir) Check() error {
+	_, config := d.Config()
+	_, grants := d.Grants()
+	_, slots := d.Slots()
+	return cmp.Or(config, grants, slots, d.read("token.json", new(struct{}), new(int)))
 }
 
 // Token returns the owner's token, which is made at first need. Only the daemon calls it.

@@ -22,9 +22,9 @@ type callKey struct{}
 // Handler serves one session over streamable HTTP. The token is the session's identity, so the transport keeps
 // none of its own, and a client outlives a daemon's restart.
 func Handler(version string, caller op.Caller, run Runner) http.Handler {
-	server := NewServer(version, caller, func(ctx context.Context, name string, args []byte) op.Result {
-		return run(ctx.Value(callKey{}).(context.Context), name, args)
-	})
+	server := NewServer(version, caller, func(ctx context.Context, req op.Request) op.Result {
+		return run(ctx.Value(callKey{}).(context.Context), req)
+	}, false)
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: -1,
 	})

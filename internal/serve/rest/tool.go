@@ -13,6 +13,7 @@ import (
 
 	"tabmux/internal/cdp"
 	"tabmux/internal/fault"
+	"tabmux/internal/hub"
 	"tabmux/internal/op"
 	"tabmux/internal/page"
 )
@@ -94,7 +95,7 @@ func runTool(q *request, in struct {
 	defer session.Leave()
 	call := &op.Call{Caller: caller, Session: session, Dir: q.Hub.Dir}
 	if theirs == nil {
-		return outcome(call.Run(q.ctx, in.Tool, in.Args, 0), nil)
+		return outcome(call.Run(q.ctx, op.Request{Name: in.Tool, Args: in.Args}), nil)
 	}
 	q.wording = forSpecter
 	run, err := theirs.prepare(call, in.Args)
@@ -108,7 +109,7 @@ func runTool(q *request, in struct {
 		more, err := run(ctx)
 		maps.Copy(out, more)
 		return op.Result{}, err
-	}, 0)
+	}, hub.Seen{})
 	return outcome(result, out)
 }
 
