@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,8 +31,12 @@ func (h *home) agent(t *testing.T, flags ...string) *agent {
 
 func (h *home) agentIn(t *testing.T, dir string, flags ...string) *agent {
 	t.Helper()
-	a := &agent{t: t, dir: dir}
-	transport := &sdk.CommandTransport{Command: h.command(a.dir, append([]string{"mcp"}, flags...)...)}
+	return agentOf(t, h.command(dir, append([]string{"mcp"}, flags...)...))
+}
+
+func agentOf(t *testing.T, server *exec.Cmd) *agent {
+	t.Helper()
+	a, transport := &agent{t: t, dir: server.Dir}, &sdk.CommandTransport{Command: server}
 	a.ClientSession = check(sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil))
 	a.pid = transport.Command.Process.Pid
 	t.Cleanup(func() { _ = a.Close() })

@@ -17,7 +17,7 @@ func TestReadGivesTheMainContentAsMarkdown(t *testing.T) {
 		<script>host.attachShadow({mode: 'closed'}).innerHTML = '<h2>Shaded</h2>'; frame.src = other('/framed')</script>`, "/framed", "<p>Framed words")
 	a.do("wait_for", "text", "Framed words")
 	has(t, a.do("read"), "# Trains\n\nA **fast** [link]("+s.URL+"/x?a=%281%29) and `code`.\n\n3. One\n   - Inner\n4. Two", "![A map]",
-		"| From | To |\n|---|---|\n| a\\|b | c |\n|  | d |", "```go\nif x {\n    y()\n}\n```", "> Said", "## Shaded", "Framed words")
+		"| From | To |\n|---|---|\n| a\\|b | c |\n| | d |", "```go\nif x {\n    y()\n}\n```", "> Said", "## Shaded", "Framed words")
 	lacks(t, a.last(), "Home", "cookies", "Imprint", "unseen", "faded")
 	has(t, a.do("read", "target", "body"), "Home", "Imprint", "Trains")
 	equal(t, body(a.do("read", "target", "blockquote")), "> Said")

@@ -152,6 +152,10 @@ func hiddenFrame(main *document) error {
 // holder finds the document in which a selector matches. If it does in none, the main one will say so.
 func holder(ctx context.Context, main *document, target Target, selector args) (found *document, err error) {
 	docs := main.tree()
+	// Every frame has these, and the page's own are meant.
+	if slices.Contains([]string{"body", "html", ":root"}, strings.ToLower(target.selector)) {
+		return main, nil
+	}
 	for _, d := range docs {
 		if len(docs) == 1 || found != nil && target.first {
 			break

@@ -178,11 +178,8 @@ func (c Client) Remove(ctx context.Context) (string, error) {
 		listed = gjson.GetBytes(data, c.key+".tabmux").Exists()
 	}
 	if installed(c.remove) {
-		switch err := run(ctx, c.remove...); {
-		case err == nil && (listed || data == nil):
-			return done, nil
-		case listed:
-			return "", err
+		if err := run(ctx, c.remove...); listed {
+			return done, err
 		}
 	}
 	switch {

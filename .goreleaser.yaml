@@ -1,0 +1,36 @@
+version: 2
+project_name: tabmux
+
+before:
+  hooks:
+    - go run ./scripts/zipextension {{ .Version }}
+
+builds:
+  - main: ./cmd/tabmux
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X tabmux/internal/daemon.Version={{ .Version }}"]
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - { goos: windows, formats: [zip] }
+    files: [README.md, CHANGELOG.md, LICENSE, docs/*]
+
+nfpms:
+  - formats: [deb]
+    description: Lets AI agents, scripts and a person share one logged-in Chrome
+    maintainer: The tabmux authors
+    license: MIT
+    section: web
+    recommends: ["chromium | google-chrome-stable | microsoft-edge-stable | brave-browser"]
+    suggests: [xvfb, openbox, x11vnc, novnc]
+    contents:
+      - { src: LICENSE, dst: /usr/share/doc/tabmux/copyright }
+      - { src: README.md, dst: /usr/share/doc/tabmux/README.md }
+      - { src: docs/, dst: /usr/share/doc/tabmux/docs }
+
+changelog:
+  disable: true
