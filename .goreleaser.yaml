@@ -3,7 +3,9 @@ project_name: tabmux
 
 before:
   hooks:
-    - go run ./scripts/zipextension {{ .Version }}
+    # The daemon takes only an extension of its own release.
+    - sh -c 'rm -rf .release && cp -r internal/extension/files .release'
+    - sh -c 'sed "/\"version\"/s/[0-9][0-9.]*/{{ .RawVersion }}/" internal/extension/files/manifest.json > .release/manifest.json'
 
 builds:
   - main: ./cmd/tabmux
@@ -18,6 +20,12 @@ archives:
     format_overrides:
       - { goos: windows, formats: [zip] }
     files: [README.md, CHANGELOG.md, LICENSE, docs/*]
+  - id: extension
+    meta: true
+    formats: [zip]
+    name_template: "{{ .ProjectName }}_{{ .Version }}_extension"
+    files:
+      - { src: .release/*, strip_parent: true }
 
 nfpms:
   - formats: [deb]

@@ -18,14 +18,24 @@ export function h(kind, properties, ...children) {
   return el;
 }
 
-/** Replaces an element's children, unless that would change nothing. The focus stays on what has the same id.
- * @param {Element} el @param {Element[]} children */
+/** Gives an element new children. What has not changed stays, so that a press on Pause is not lost to a busy agent.
+ * @param {Node} el @param {Node[]} children */
+function patch(el, children) {
+  const old = /** @type {HTMLElement[]} */ ([...el.childNodes]);
+  const now = /** @type {HTMLElement[]} */ (children).map((child, i) => {
+    const twin = child.id ? old.find(({ id }) => id === child.id) : old[i];
+    if (twin === child || !twin?.cloneNode().isEqualNode(child.cloneNode())) return child;
+    patch(Object.assign(twin, { onclick: child.onclick, onchange: child.onchange }), [...child.childNodes]);
+    return twin;
+  });
+  for (const node of old) if (!now.includes(node)) node.remove();
+  for (const [i, node] of now.entries()) if (el.childNodes[i] !== node) el.insertBefore(node, el.childNodes[i] ?? null);
+}
+
+/** The focus stays on what has the same id. @param {Element} el @param {Element[]} children */
 export function fill(el, children) {
-  const same =
-    el.children.length === children.length && children.every((child, i) => child.isEqualNode(el.children[i]));
-  if (same || el.querySelector("select:open")) return;
   const focused = el.contains(document.activeElement) ? document.activeElement?.id : "";
-  el.replaceChildren(...children);
+  patch(el, children);
   if (focused) $(focused)?.focus();
 }
 
