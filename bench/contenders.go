@@ -105,7 +105,8 @@ var contenders = []contender{
 			shoot: `agent_browser_screenshot {"path":"shot.png"}`,
 		})
 	}},
-	{"tabmux extension", true, "extension", startEveryday},
+	{"tabmux extension", true, "extension", func(ctx context.Context, s *setup, dir string) (driver, error) { return startEveryday(ctx, s, dir) }},
+	{"tabmux --connect, 100 ms away", true, "tunnel", startTunnel},
 	{"bare CDP", false, "CDP", startBare},
 	{"tabmux CLI", true, "CLI", func(_ context.Context, s *setup, dir string) (driver, error) {
 		return &commandLine{s, dir, s.tabmux, map[verb]string{
@@ -143,7 +144,7 @@ type mcpClient struct {
 	end   *exec.Cmd
 }
 
-func connect(ctx context.Context, server, end *exec.Cmd, calls map[verb]string) (driver, error) {
+func connect(ctx context.Context, server, end *exec.Cmd, calls map[verb]string) (*mcpClient, error) {
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "bench", Version: "1"}, nil).Connect(ctx, &sdk.CommandTransport{Command: server}, nil)
 	if err != nil {
 		return nil, err
@@ -160,6 +161,10 @@ func (m *mcpClient) do(ctx context.Context, v verb, args ...string) (string, err
 		quoted, _ := json.Marshal(arg)
 		arguments = strings.Replace(arguments, fmt.Sprintf("$%d", i+1), string(quoted), 1)
 	}
+	return m.tool(ctx, name, []byte(arguments))
+}
+
+func (m *mcpClient) tool(ctx context.Context, name string, arguments []byte) (string, error) {
 	result, err := m.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)})
 	if err != nil {
 		return "", err

@@ -11,11 +11,11 @@ import (
 
 // everyday is tabmux over MCP, on a Chrome that has the extension and none of tabmux's flags.
 type everyday struct {
-	driver
+	*mcpClient
 	chrome *exec.Cmd
 }
 
-func startEveryday(ctx context.Context, s *setup, dir string) (driver, error) {
+func startEveryday(ctx context.Context, s *setup, dir string, flags ...string) (driver, error) {
 	if err := s.command(dir, s.tabmux, "setup", "extension", "--user-data-dir", dir+"/profile", "--json").Run(); err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func startEveryday(ctx context.Context, s *setup, dir string) (driver, error) {
 		err = errors.Join(err, ctx.Err())
 	}
 	if err == nil {
-		e.driver, err = connect(ctx, s.command(dir, s.tabmux, "mcp", "--browser", "chrome"), s.command(dir, s.tabmux, "shutdown"), ourTools)
+		e.mcpClient, err = connect(ctx, s.command(dir, s.tabmux, append([]string{"mcp", "--browser", "chrome"}, flags...)...), s.command(dir, s.tabmux, "shutdown"), ourTools)
 	}
 	if err != nil {
 		return nil, err
@@ -41,5 +41,5 @@ func startEveryday(ctx context.Context, s *setup, dir string) (driver, error) {
 func (e *everyday) close() {
 	_ = e.chrome.Process.Signal(os.Interrupt)
 	_ = e.chrome.Wait()
-	e.driver.close()
+	e.mcpClient.close()
 }

@@ -29,6 +29,7 @@ var ownPages embed.FS
 // setup is what all contenders share.
 type setup struct {
 	chrome, tabmux, peers string
+	scratch               string
 	site                  string
 	lastOrder             atomic.Value
 }
@@ -90,12 +91,29 @@ func run(ctx context.Context, rounds int, only, docs string) error {
 		entrants = append(entrants, httpAPI)
 		failures = errors.Join(failures, measureAPI(s, scratch, all.of(httpAPI.name)))
 	}
+	if wanted.MatchString(liveView.name) {
+		log.Print("the live view")
+		entrants = append(entrants, liveView)
+		failures = errors.Join(failures, measureLive(ctx, s, scratch+"/live", all.of(liveView.name)))
+	}
+	// These two take long, and run only when named.
+	for _, door := range scaleDoors {
+		if only != "" && wanted.MatchString(door.name) {
+			log.Print(door.name)
+			entrants = append(entrants, door.contender)
+			failures = errors.Join(failures, measureScale(ctx, s, door, all.of(door.name)))
+		}
+	}
+	if only != "" && wanted.MatchString(soak.name) {
+		entrants = append(entrants, soak)
+		failures = errors.Join(failures, measureSoak(ctx, s, scratch+"/soak", all.of(soak.name)))
+	}
 	all.print(os.Stdout, entrants)
 	return failures
 }
 
 func prepare(scratch string) (s *setup, err error) {
-	s = &setup{tabmux: filepath.Join(scratch, "tabmux")}
+	s = &setup{scratch: scratch, tabmux: filepath.Join(scratch, "tabmux")}
 	settings, err := chrome.FromEnv()
 	if err == nil {
 		s.chrome, err = settings.Find()
@@ -136,6 +154,7 @@ func (s *setup) serve(docs string) (*httptest.Server, error) {
 		s.lastOrder.Store(string(order))
 		_, _ = io.WriteString(w, "Order placed")
 	})
+	mux.HandleFunc("/scale", scalePage)
 	server := httptest.NewServer(mux)
 	s.site = server.URL + "/"
 	return server, nil

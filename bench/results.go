@@ -50,7 +50,7 @@ func cell(format string, value float64) string {
 
 // print writes a Markdown table for each door.
 func (r results) print(out io.Writer, entrants []contender) {
-	for _, doors := range []string{"MCP CDP", "extension", "CLI", "port", "HTTP"} {
+	for _, doors := range []string{"MCP CDP", "extension tunnel", "CLI", "port", "HTTP", "live", "scale", "soak"} {
 		columns := slices.DeleteFunc(slices.Clone(entrants), func(c contender) bool { return !strings.Contains(doors, c.door) })
 		if len(columns) == 0 {
 			continue
@@ -59,7 +59,10 @@ func (r results) print(out io.Writer, entrants []contender) {
 		for _, c := range columns {
 			head = append(head, c.name)
 		}
-		if head = append(head, "÷ best peer"); doors == "MCP CDP" {
+		if slices.ContainsFunc(columns, func(c contender) bool { return !c.ours }) {
+			head = append(head, "÷ best peer")
+		}
+		if doors == "MCP CDP" {
 			head = append(head, "÷ bare CDP")
 		}
 		fmt.Fprintf(out, "\n| %s |\n|---%s|\n", strings.Join(head, " | "), strings.Repeat("|--:", len(head)-1))

@@ -57,9 +57,9 @@ func measure(ctx context.Context, s *setup, c contender, dir string, record samp
 	t := &trial{setup: s, ctx: ctx, dir: dir, record: record, reads: c.ours && c.door != "CLI"}
 	err := attempt(func() {
 		t.timed("Cold start to first view", false, func() {
-			var err error
-			t.driver, err = c.start(ctx, s, dir)
+			d, err := c.start(ctx, s, dir)
 			t.check(err)
+			t.driver = d
 			t.visit(smallPage, "Whetting Your Appetite")
 		})
 		t.toolList()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -19,14 +20,16 @@ import (
 
 // Status is what `tabmux status` shows.
 type Status struct {
-	Running   bool                `json:"running"`
-	PID       int                 `json:"pid,omitzero"`
-	Version   string              `json:"version,omitempty"`
-	Home      string              `json:"home"`
-	Port      int                 `json:"port,omitzero"`
-	PortError string              `json:"portError,omitempty"`
-	Memory    int64               `json:"memory,omitzero"`
-	Browsers  []hub.BrowserStatus `json:"browsers"`
+	Running   bool   `json:"running"`
+	PID       int    `json:"pid,omitzero"`
+	Version   string `json:"version,omitempty"`
+	Home      string `json:"home"`
+	Port      int    `json:"port,omitzero"`
+	PortError string `json:"portError,omitempty"`
+	Memory    int64  `json:"memory,omitzero"`
+	// Goroutines shows a leak before memory does.
+	Goroutines int                 `json:"goroutines,omitzero"`
+	Browsers   []hub.BrowserStatus `json:"browsers"`
 }
 
 // Start is the request of `tabmux start`.
@@ -131,6 +134,7 @@ func otherRelease() error {
 
 func (s *server) status(ctx context.Context) Status {
 	status := Status{Running: true, PID: os.Getpid(), Version: Version, Home: string(s.dir), Memory: vitals.Memory(os.Getpid()), Browsers: s.hub.Status(ctx)}
+	status.Goroutines = runtime.NumGoroutine()
 	status.Port, status.PortError = s.ports.state("")
 	for i, b := range status.Browsers {
 		_, status.Browsers[i].PortError = s.ports.state(b.Name)

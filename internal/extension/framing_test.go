@@ -57,3 +57,22 @@ func TestTheIDIsThatOfTheKey(t *testing.T) {
 		t.Errorf("the key gives %s", id)
 	}
 }
+
+// What is read as frames is, framed again, the start of the stream.
+func FuzzFrames(f *testing.F) {
+	f.Add(Frame(Frame(nil, []byte(`{"chunk":"{\"a","more":true}`)), []byte(`{"chunk":"\":1}"}`)))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		var again []byte
+		var j joiner
+		from := bufio.NewReader(bytes.NewReader(stream))
+		for frame, err := ReadFrame(from); err == nil; frame, err = ReadFrame(from) {
+			again = Frame(again, frame)
+			if _, _ = j.add(frame); bytes.Count(appendLines(nil, frame), []byte("\n")) != 1 {
+				t.Fatalf("%q is not one line", frame)
+			}
+		}
+		if !bytes.HasPrefix(stream, again) {
+			t.Fatalf("%q was read as %q", stream, again)
+		}
+	})
+}

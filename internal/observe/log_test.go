@@ -82,3 +82,17 @@ func TestMemoryIsFlatAfterManyRequests(t *testing.T) {
 		t.Errorf("%d rows are kept, and %d dropped", total, dropped)
 	}
 }
+
+// A filter is refused or works, and one of a row's own address finds it.
+func FuzzFilter(f *testing.F) {
+	f.Add("404, 5XX", "JS", "https://例.example/%E4%BE%8B?a=İ", 404)
+	f.Fuzz(func(t *testing.T, status, kind, address string, code int) {
+		row := &Row{URL: address, Status: code, Type: kind}
+		if match, err := (Filter{Status: []string{status}, Type: []string{kind}, Search: address}).Matcher(); err == nil {
+			match(row)
+		}
+		if match, _ := (Filter{URL: address}).Matcher(); !match(row) {
+			t.Fatalf("%q does not find itself", address)
+		}
+	})
+}

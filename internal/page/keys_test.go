@@ -60,3 +60,16 @@ func TestStrokesKeepTheText(t *testing.T) {
 		}
 	})
 }
+
+func FuzzChord(f *testing.F) {
+	for _, seed := range []string{"Ctrl+Shift+a", "⌘ V", "Alt++", "F12", "é"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, spelled string) {
+		if c, err := ParseChord(spelled); err == nil {
+			if again, err := ParseChord(c.String()); err != nil || again != c {
+				t.Fatalf("%q is %+v, named %q, which is %+v, %v", spelled, c, c, again, err)
+			}
+		}
+	})
+}

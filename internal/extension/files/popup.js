@@ -169,6 +169,8 @@ export async function show() {
     chrome.tabs.query({}),
     chrome.tabs.query({ active: true, lastFocusedWindow: true }),
   ]);
+  // A button that was made anew under the pointer would lose its press.
+  if (document.querySelector("button:active")) return void setTimeout(show, 100);
   const { state, problem, waiting } = standing;
   const focused = document.activeElement?.id;
   const offline = problem ? "Not connected" : waiting ? "Not running" : "Connecting…";

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"tabmux/internal/guard"
 	"tabmux/internal/seeded"
 )
 
@@ -28,6 +29,26 @@ func TestACommandIsReadOneWayOnly(t *testing.T) {
 				cmd.Params != nil && cmd.Params[0] != '{' || strings.Contains(raw, `"a":2`) {
 				t.Fatalf("%s was read as %+v", raw, cmd)
 			}
+		}
+	})
+}
+
+// No spelling gets a command past the rules: not to the browser's level, and not to beyond a page.
+func FuzzRouting(f *testing.F) {
+	f.Add([]byte(`{"id":1,"method":"Browser.close","params":{"targetId":"T"},"sessionId":"S"}`))
+	f.Add([]byte(`{"id":2,"m\u0065thod":"Storage.clearCookies"}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		cmd, invalid := parse(data)
+		if invalid != nil {
+			return
+		}
+		var plain map[string]json.RawMessage
+		var method string
+		if json.Unmarshal(data, &plain) != nil || json.Unmarshal(plain["method"], &method) != nil || method != cmd.Method {
+			t.Fatalf("%q was read as %q", data, cmd.Method)
+		}
+		if ruleFor(method, &scope{browser: true}) == nil || guard.BrowserWide(method) && ruleFor(method, &scope{}) == nil {
+			t.Fatalf("%q passes unchecked", method)
 		}
 	})
 }
