@@ -107,7 +107,7 @@ var pageSteps = [][4]string{
 	{"select", "select_option", `{"target":"#pick","values":"Two"}`, "Two"},
 	{"hover", "hover", `{"target":"#card"}`, "hover"},
 	{"drag", "drag", `{"startTarget":"#card","endTarget":"#bin"}`, "Bin."},
-	{"wait", "wait_for", `{"text":"The end"}`, "The end"},
+	{"wait", "wait_for", `{"text":"The end"}`, "wait is over"},
 	{"screenshot", "take_screenshot", `{"output":"shot.png"}`, "saved"},
 	{"eval", "evaluate", `{"function":"6*7"}`, "42"},
 	{"query", "query", `{"selector":"#bin"}`, "Bin"},
@@ -148,7 +148,7 @@ func measureScale(ctx context.Context, s *setup, door scaleDoor, record samples)
 		for _, query := range []string{"elements=100", "elements=35000", "elements=350000", "frames=5", "frames=50"} {
 			kind, size, _ := strings.Cut(query, "=")
 			open(size+" "+kind+": navigate", query)
-			step("", "wait_for", `{"text":"The end","time":120}`, "The end")
+			step("", "wait_for", `{"text":"The end","time":120}`, "wait is over")
 			for _, p := range pageSteps {
 				step(size+" "+kind+": "+p[0], p[1], p[2], p[3])
 			}
@@ -160,7 +160,7 @@ func measureScale(ctx context.Context, s *setup, door scaleDoor, record samples)
 			open("", "")
 			t.check(os.WriteFile(filepath.Join(dir, "upload.bin"), make([]byte, size*10<<20), 0o600))
 			step(fmt.Sprintf("upload %d MB", 10*size), "file_upload", `{"target":"#file","paths":"upload.bin"}`, "upload.bin")
-			step("", "wait_for", fmt.Sprintf(`{"text":"got %d"}`, size*10<<20), "got")
+			step("", "wait_for", fmt.Sprintf(`{"text":"got %d"}`, size*10<<20), "wait is over")
 		}
 		for tabs := 2; tabs <= 200; tabs++ {
 			name := func(what string) string {
