@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -134,4 +135,16 @@ func TestKeys(t *testing.T) {
 	a.do("press_key", "key", "Space")
 	s.got(t, "meta enter", "button")
 	a.fails("bad_request", "press_key", "key", "Hyper+Q")
+}
+
+var manyLines = strings.Repeat("  a <b> &amp; line\n\n", 1500) + "end"
+
+func TestManyLinesGoInAtOnce(t *testing.T) {
+	a, _ := visit(t, `<textarea id=box oninput="window.inputs = (window.inputs ?? 0) + event.isTrusted">old</textarea><textarea id=short maxlength=10></textarea>
+		<div id=rich contenteditable style="height:99px;overflow:auto"></div>`)
+	lacks(t, a.do("type", "target", "#box", "text", manyLines)+a.do("type", "target", "#box", "text", manyLines, "append", true), "differs")
+	equal(t, a.eval("[box.value.length, inputs]"), fmt.Sprintf("[%d,3]", 2*len(manyLines)))
+	has(t, a.do("type", "target", "#short", "text", manyLines), "differs")
+	lacks(t, a.do("type", "target", "#rich", "text", manyLines), "differs")
+	equal(t, a.eval(`[rich.innerText.length, rich.querySelector("b")]`), fmt.Sprintf("[%d,null]", len(manyLines)))
 }

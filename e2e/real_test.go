@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -95,6 +96,8 @@ func TestQuill(t *testing.T) {
 	a.do("press_key", "key", "Ctrl+A")
 	has(t, a.click("bold"), `button "bold" pressed`)
 	equal(t, a.eval("editor.getFormat(0, 5).bold"), "true")
+	lacks(t, a.do("type", "target", ".ql-editor", "text", manyLines), "differs")
+	equal(t, a.eval("editor.getText().length"), strconv.Itoa(len(manyLines)+1))
 }
 
 func TestCodeMirror(t *testing.T) {
@@ -103,6 +106,8 @@ func TestCodeMirror(t *testing.T) {
 	equal(t, a.eval("editor.state.doc.toString().slice(-11)"), `"\nline 2999!"`)
 	lacks(t, a.do("type", "target", ".cm-content", "text", "if (a) {\n  b(\"c\");\n}"), "differs")
 	equal(t, a.eval("editor.state.doc.toString()"), `"if (a) {\n  b(\"c\");\n}"`)
+	lacks(t, a.do("type", "target", ".cm-content", "text", manyLines), "differs")
+	equal(t, a.eval("editor.state.doc.length"), strconv.Itoa(len(manyLines)))
 }
 
 func TestShoelace(t *testing.T) {

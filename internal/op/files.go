@@ -63,6 +63,8 @@ func (c *Call) readable(given []string) (paths []string, err error) {
 		}
 		// A folder would bring its dot-files and links along.
 		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist) && (strings.HasPrefix(name, "#") || strings.HasPrefix(name, "input")):
+			return nil, fault.New(fault.NotFound, "there is no file %q; a selector goes in target (--target)", name)
 		case errors.Is(err, fs.ErrNotExist):
 			return nil, fault.New(fault.NotFound, "there is no file %q; paths start from %s", name, c.Caller.WorkDir)
 		case err != nil:

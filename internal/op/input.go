@@ -117,12 +117,13 @@ var _ = define(Op{
 
 var _ = define(Op{
 	Name: "browser_drag", Command: "drag", Positional: "startTarget endTarget", Example: "e3 e9",
-	Summary: "Drag one element onto another.",
+	Summary: `Drag one element onto another. Either may be a point: "x,y".`,
 }, func(c *Call, in struct {
 	Start page.Target `arg:"startTarget,required" alias:"startRef"`
 	End   page.Target `arg:"endTarget,required" alias:"endRef"`
 },
 ) (Step, error) {
+	in.Start, in.End = in.Start.OrPoint(), in.End.OrPoint()
 	return c.input(in.Start, func(ctx context.Context, tab *hub.Tab) (string, error) {
 		return tab.Drag(ctx, in.Start, in.End, page.Dragging{})
 	}), nil

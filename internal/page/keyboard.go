@@ -149,6 +149,9 @@ func (t *Tab) Type(ctx context.Context, target Target, in Typing) (did string, e
 	return did, err
 }
 
+// maxLines is how many are inserted as typed. Chrome lays the field out after each, in time that grows with their square.
+const maxLines = 100
+
 func (a *action) enterText(ctx context.Context, s spot, in Typing) error {
 	var field struct {
 		Filled bool `json:"filled"`
@@ -161,15 +164,16 @@ func (a *action) enterText(ctx context.Context, s spot, in Typing) error {
 	}
 	// Editors would close brackets and make lists of typed keys, and a page without key listeners cannot tell.
 	byKey := s.Kind != "rich" && utf8.RuneCountInString(in.Text) <= maxKeys && (s.Limited || s.doc.listensForKeys(ctx))
+	bulk := strings.Count(in.Text, "\n") > maxLines || s.Pastes && in.Text != ""
 	v, err := a.deliver(ctx, watchFor(s.doc, args{"kind": "keys", "field": true}), func(ctx context.Context) error {
 		var first []Chord
 		switch {
-		case in.Append && field.Filled:
+		case in.Append && field.Filled, bulk && !field.Filled: // a key also shows that the field takes input
 			first = append(first, Chord{key{name: "End", code: "End", keyCode: 35}, shortcut()})
 		case s.Kind == "rich" && field.Filled:
 			first = append(first, Chord{keyFor('a', false), shortcut()})
 		}
-		clears := !in.Append && field.Filled && (byKey || in.Text == "" || s.Kind == "rich")
+		clears := !in.Append && field.Filled && (byKey || bulk || in.Text == "" || s.Kind == "rich")
 		if clears {
 			first = append(first, backspace)
 		}
@@ -182,7 +186,12 @@ func (a *action) enterText(ctx context.Context, s spot, in Typing) error {
 				return err
 			}
 		}
-		return a.sendText(ctx, s.doc, strokes(in.Text, byKey))
+		if bulk {
+			if err := s.doc.call(ctx, "paste", args{"text": in.Text}, &in.Text); err != nil {
+				return err
+			}
+		}
+		return a.sendText(ctx, s.doc, strokes(in.Text, byKey && !bulk))
 	})
 	if v.unseen && err == nil && a.OpenDialog() != nil {
 		return fault.New(fault.DialogOpen, "typing was cut short: %s", a.OpenDialog())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
@@ -95,6 +96,7 @@ func (d *document) findListeners(ctx context.Context) error {
 	}
 	news = news[:min(len(news), maxNewListened)]
 	defer d.release()
+	news = d.own(ctx, news)
 	kinds := []int{}
 	var handles []runtime.RemoteObjectID
 	for i, handle := range d.resolve(ctx, news) {
@@ -105,6 +107,22 @@ func (d *document) findListeners(ctx context.Context) error {
 	d.listeners = now
 	d.start("hear", kinds, handles...) // calls run in order, so the look that follows need not wait
 	return nil
+}
+
+// own leaves out the nodes of frames, whose listeners Chrome lists too. A node that the page script first met here
+// would have this window's classes for good, and its own document's script would not know it for an element.
+func (d *document) own(ctx context.Context, nodes []proto.BackendNodeID) (own []proto.BackendNodeID) {
+	if !d.info.Framed {
+		return nodes
+	}
+	// Without a context, a node comes in that of its own page. A handle is "isolate.context.number".
+	here := string(d.pageDocument[:strings.LastIndex(string(d.pageDocument), ".")+1])
+	for i, handle := range d.resolveIn(ctx, 0, nodes) {
+		if handle != "" && strings.HasPrefix(string(handle), here) {
+			own = append(own, nodes[i])
+		}
+	}
+	return own
 }
 
 // listensForKeys reports whether the page could tell typed keys from inserted text. In doubt, it could.

@@ -151,7 +151,7 @@ func (t *Tab) Navigate(ctx context.Context, where string) error {
 		t.Forget()
 		// Chrome answers before the commit, and the end of the last page's loading may come in between.
 		if shown, err := t.await(ctx, timeIn(commitLimit), func() bool { return !newDocument || t.load.commits != a.commits }); !shown {
-			return cmp.Or(err, fault.New(fault.BrowserLost, "the page of %s ended before it showed; navigate again", Plain(where, 200)))
+			return cmp.Or(err, fault.New(fault.BrowserLost, "%s did not show, as the tab's page has ended or hangs; navigate again, or close the tab", Plain(where, 200)))
 		}
 		return a.settle(ctx, false)
 	})

@@ -26,6 +26,8 @@ type spot struct {
 	Limited  bool   `json:"limited"` // a text field has a maxlength
 	Blurs    bool   `json:"blurs"`   // a press takes the focus from a field
 	Secret   bool   `json:"secret"`  // a text field is for a secret
+	Pastes   bool   `json:"pastes"`  // an editor would indent what is typed
+	Frame    bool   `json:"frame"`
 	Name     string `json:"name"`
 	Hit      *Item  `json:"hit"` // for a trace
 	doc      *document
@@ -51,6 +53,10 @@ func (a *action) aim(ctx context.Context, main *document, target Target, purpose
 	}
 	if err := a.outward(ctx, &s); err != nil {
 		return s, err
+	}
+	if s.Frame { // the input lands in a document of its own, as for a bare point
+		a.begin(main.tree())
+		s.ID, s.doc, s.Blurs = 0, main, false
 	}
 	a.traceHit(s)
 	a.Aimed = s.Name
@@ -195,7 +201,7 @@ func (t *Tab) Click(ctx context.Context, target Target, c Click) (did string, er
 			}
 			return err
 		}
-		if c.Button == "left" && !v.Clicked && !v.unseen {
+		if c.Button == "left" && !v.Clicked && !v.unseen && !s.Frame {
 			// Menus open on the press and cover their button. One that has dodged the release has done nothing.
 			at := s.point
 			if s.doc.parent == nil && s.doc.call(ctx, "follow", args{"id": s.ID, "x": at.X, "y": at.Y}, &at) == nil && at != s.point {

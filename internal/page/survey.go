@@ -34,6 +34,7 @@ type info struct {
 	Secrets     []string `json:"secrets"` // their values, in each spelling
 	Secret      string   `json:"secret"`
 	Frames      []int    `json:"frames"`
+	Framed      bool     `json:"framed"` // it has any, hidden or not
 	Suspects    int      `json:"suspects"`
 	Grown       bool     `json:"grown"`
 }
@@ -196,10 +197,14 @@ func (d *document) findClosedRoots(ctx context.Context) (found bool, err error) 
 
 // resolve gets the page script handles to nodes. A node that it cannot have gives "".
 func (d *document) resolve(ctx context.Context, nodes []proto.BackendNodeID) []runtime.RemoteObjectID {
+	return d.resolveIn(ctx, d.context, nodes)
+}
+
+func (d *document) resolveIn(ctx context.Context, world runtime.ExecutionContextID, nodes []proto.BackendNodeID) []runtime.RemoteObjectID {
 	pending := make([]cdp.Pending[dom.ResolveNodeResult], len(nodes))
 	for i, id := range nodes {
 		pending[i] = cdp.Start(d.session, dom.ResolveNode, dom.ResolveNodeParams{
-			BackendNodeID: id, ExecutionContextID: d.context, ObjectGroup: scratch + string(d.frame),
+			BackendNodeID: id, ExecutionContextID: world, ObjectGroup: scratch + string(d.frame),
 		})
 	}
 	ctx, cancel := d.tab.patience(ctx)

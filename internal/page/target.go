@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,6 +130,19 @@ func (t *Tab) InEachFrame(ctx context.Context, target Target) (each []Target, er
 		return []Target{target}, err
 	}
 	return each, nil
+}
+
+var pointPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*[,，]\s*(\d+(?:\.\d+)?)$`)
+
+// OrPoint takes "x,y", which is no selector, for a point of the viewport.
+func (t Target) OrPoint() Target {
+	m := pointPattern.FindStringSubmatch(t.selector)
+	if m == nil {
+		return t
+	}
+	x, _ := strconv.ParseFloat(m[1], 64)
+	y, _ := strconv.ParseFloat(m[2], 64)
+	return At(x, y)
 }
 
 // InFrame is At for a point of a numbered frame's viewport.

@@ -1,6 +1,7 @@
 // The document's half of each action. The daemon sends the input between these steps.
 
 import { bringIntoView, checkStill, findPoint, PATIENCE, reaches, spots } from "./aim.js";
+import { isConduit } from "./conduits.js";
 import { clip, focused, hitAt, holds, isEditor, isFrame, nearest, Refusal } from "./dom.js";
 import { excuse } from "./excuses.js";
 import {
@@ -8,6 +9,7 @@ import {
   decorates,
   focusField,
   kindOf,
+  paste,
   readBack,
   selectContent,
   selectField,
@@ -58,6 +60,8 @@ export const actions = {
       kind,
       limited: checks,
       blurs,
+      frame: isFrame(el),
+      pastes: edits && isConduit(el),
       secret,
       name: clip(entry.name, 60),
       hit: traced ? added.named(el) : undefined,
@@ -115,6 +119,9 @@ export const actions = {
     edit.before = selectContent(edit.field, false);
     edit.expected = setWhole(/** @type {HTMLInputElement} */ (edit.field), text);
   },
+
+  /** @param {{text: string}} options */
+  paste: ({ text }) => paste(edit.field, text),
 
   /** @param {{values: string[], byValue?: boolean}} options */
   choose({ values, byValue }) {

@@ -1,10 +1,11 @@
 // Finds a point at which a pointer really hits an element, scrolling if need be.
 
+import { hostOf, isConduit } from "./conduits.js";
 import { hitAt, holds, isFrame, labelsOf, nearest, parentOf, Refusal, someChild } from "./dom.js";
 import { isShown } from "./hidden.js";
 import { CLICKS, heard, queryAll } from "./index.js";
 import { describe } from "./refs.js";
-import { controlsIn, isControl } from "./roles.js";
+import { controlsIn, isControl, isNamedCell } from "./roles.js";
 import { isScrolling, unfinished, wantFrame } from "./settle.js";
 
 /** @typedef {{x: number, y: number}} Point */
@@ -14,6 +15,7 @@ export const PATIENCE = 2000;
 
 /** What can be clicked for an element: itself, or its labels. @param {Element} el @returns {Element[]} */
 function surfaces(el) {
+  if (isConduit(el)) return [hostOf(el) ?? el];
   if (!("labels" in el)) return [el];
   // A field that is a mere caret is drawn by its parent.
   const wide = (/** @type {Element} */ box) => box.getBoundingClientRect().width > 2;
@@ -48,6 +50,9 @@ export function reaches(el, hit) {
   const own = surfaces(el);
   const first = nearest(hit, (up) => own.includes(up) || isControl(up) || isFrame(up));
   if (first && own.includes(first)) return true;
+  // A button that is only a picture lies under a clear file input.
+  if (hit.matches("input[type=file]") && getComputedStyle(hit).opacity === "0" && hit.parentElement?.contains(el))
+    return true;
   // A wrapper stands for its only control, and words in a link for the link.
   if (first && holds(el, first)) return controlsIn(el, 2).length === 1 && fills(first, el);
   if (first && holds(first, el)) return !isControl(el);
@@ -133,7 +138,10 @@ export function covered(el, cover) {
 /** Whether a click on `hit` goes first to a part of `el` with a listener of its own, such as a closing cross.
  * @param {Element} el @param {Element | null} hit */
 const listensInside = (el, hit) =>
-  holds(el, hit) && nearest(hit, (up) => up === el || (heard.get(up) ?? 0) & CLICKS) !== el;
+  !!hit &&
+  holds(el, hit) &&
+  (nearest(hit, (up) => up === el || (heard.get(up) ?? 0) & CLICKS) !== el ||
+    (isNamedCell(el) && getComputedStyle(hit).cursor !== getComputedStyle(el).cursor));
 
 /** @param {Element} el @param {(hit: Element | null) => boolean} accepts
  * @returns {Point & {scrolled: boolean}} */

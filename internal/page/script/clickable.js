@@ -2,7 +2,7 @@
 
 import { alike, labelledBy } from "./dom.js";
 import { CLICKS, DRAGS, DROPS, heard } from "./index.js";
-import { controlsIn } from "./roles.js";
+import { controlsIn, isNamedCell } from "./roles.js";
 import { piecesOf } from "./rows.js";
 
 /** Whether the children are a list of like items, such as the options of a menu. @param {Element} el */
@@ -21,7 +21,12 @@ export function reaction(el, cursor) {
   const listens = heard.get(el) ?? 0;
   const grabs = cursor === "grab" || cursor === "move" || cursor === "all-scroll" || cursor.endsWith("-resize");
   if (el.getAttribute("draggable") === "true") return "draggable";
-  if (!listens && !grabs && cursor !== "pointer") return el.getAttribute("tabindex") === "0" ? focusable(el) : "";
+  if (!listens && !grabs && cursor !== "pointer") {
+    if (el.getAttribute("tabindex") === "0") return focusable(el);
+    return isNamedCell(el) ? "clickable" : "";
+  }
+  // A handle between a grid's cells does what the one in its head does.
+  if (!el.firstChild && !el.role && el.previousElementSibling?.role === "gridcell") return "";
   if (el === document.body || el === document.documentElement) return "";
   if (el instanceof HTMLLabelElement && (el.control || labelledBy(el))) return "";
   // Frameworks listen for everything at the root of the app.
@@ -29,6 +34,8 @@ export function reaction(el, cursor) {
   if (root && !grabs && cursor !== "pointer") return "";
   if (listens & DROPS) return listens & (CLICKS | DRAGS) && el.firstElementChild && !grabs ? ">draggable" : "droppable";
   if (grabs || listens === DRAGS) return isList(el) ? ">draggable" : "draggable";
+  // As one control, a grid would lose which cell has what.
+  if (el.querySelector("[role=gridcell] + [role=gridcell]") && el.role !== "row") return "";
   const inside = controlsIn(el, 2, true);
   if (!inside.length) {
     const card = !el.matches("ul,ol") && (alike(el, el.nextElementSibling) || alike(el, el.previousElementSibling));

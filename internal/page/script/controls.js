@@ -1,10 +1,11 @@
 // Writes controls and labels in a walk.
 
+import { isConduit } from "./conduits.js";
 import { clip, denoise, labelledBy, labelsOf, shadowOf, words } from "./dom.js";
 import { isForScreenReaders, isShown } from "./hidden.js";
 import { accessibleName, contentText, fieldValue, givenName, labelText } from "./names.js";
 import { entryFor, isRoleless, longestName, nameOf, notation, quote } from "./refs.js";
-import { controlsIn, FIELDS, isControlRole, roleOf } from "./roles.js";
+import { controlsIn, FIELDS, isControlRole, isNamedCell, roleOf } from "./roles.js";
 import { hint, LONG_VALUE, statesOf } from "./states.js";
 
 /** @typedef {import("./walk.js").Walk} Walk @typedef {import("./walk.js").Context} Context */
@@ -14,7 +15,7 @@ const WIDGETS = words("input textarea select progress meter canvas video audio")
 
 /** Controls that pages hide and draw anew, usually in their label. @param {Element} el */
 export const isRestyled = (el) =>
-  el.matches("input:is([type=checkbox],[type=radio],[type=file],[type=range],[role],:focus),select");
+  el.matches("input:is([type=checkbox],[type=radio],[type=file],[type=range],[role],:focus),select") || isConduit(el);
 
 /** Whether the page takes an element out of what is read aloud. A visible twin of text that is only for
  * screen readers stays, or neither would be shown. @param {Element} el */
@@ -53,7 +54,10 @@ export function writeControl(walk, el, role, scroll, at) {
     const value = denoise(fieldValue(el));
     const lines = value.length > LONG_VALUE ? value.match(/.{1,1000}/gu) : null;
     for (const line of lines ?? []) walk.out.alone(line.replace(/[^\S\t]/g, " "));
-  } else if (!widget && (name.length > longestName(role) || (plain && nests))) {
+  } else if (
+    !widget &&
+    (name.length > longestName(role) || (plain && nests) || (isNamedCell(el) && !name.includes(contentText(el))))
+  ) {
     return at;
   }
   return nests ? { ...at, named: true } : null;

@@ -1,6 +1,7 @@
 // Text fields and selects: making ready to type, setting whole values, reading back.
 
 import { PATIENCE } from "./aim.js";
+import { isConduit } from "./conduits.js";
 import { clip, focused, fold, holds, isEditor, nearest, parentOf, Refusal, tidy } from "./dom.js";
 import { excuse } from "./excuses.js";
 import { fieldValue } from "./names.js";
@@ -23,6 +24,7 @@ export function standsFor(el, test) {
 /** @param {Element} el */
 const takesText = (el) =>
   isEditor(el) ||
+  isConduit(el) ||
   el instanceof HTMLTextAreaElement ||
   (el instanceof HTMLInputElement && !/^(button|submit|reset|image|file|checkbox|radio|hidden)$/.test(el.type));
 
@@ -70,7 +72,7 @@ export function decorates(field, hit) {
 /** @param {Element} field @returns {"rich" | "whole" | "line" | "lines"} */
 export function kindOf(field) {
   if (field instanceof HTMLInputElement) return field.type in WHOLE_VALUES ? "whole" : "line";
-  return field instanceof HTMLTextAreaElement ? "lines" : "rich";
+  return field instanceof HTMLTextAreaElement && !isConduit(field) ? "lines" : "rich";
 }
 
 /** @param {Element} field */
@@ -87,8 +89,35 @@ export function focusField(field) {
 
 /** Selects what a field holds. Returns that, for comparing later. @param {Element} field @param {boolean} select */
 export function selectContent(field, select) {
-  if (select && (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement)) field.select();
+  if (select && kindOf(field) !== "rich") /** @type {HTMLInputElement} */ (field).select();
   return heldBy(field);
+}
+
+/** Puts text in at once, without the clipboard, and returns what is left to type. An editor with a model of its own
+ * takes it all from the event. Any other field is to learn of it from the last character, as trusted input.
+ * @param {Element} field @param {string} text */
+export function paste(field, text) {
+  if (!holds(field, focused())) throw new Refusal("not_accepted", "lost the focus before the text was in; type again");
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  const event = new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true });
+  if (kindOf(field) === "rich" && !focused()?.dispatchEvent(event)) return "";
+  if (isConduit(field)) return text;
+  const area = field instanceof HTMLTextAreaElement ? field : null;
+  const fits = area && area.maxLength >= 0 ? text.slice(0, Math.max(0, area.maxLength - area.textLength)) : text;
+  const last = [...fits.slice(-2)].pop() ?? "";
+  const most = fits.slice(0, fits.length - last.length);
+  if (area) {
+    area.setRangeText(most, area.selectionStart, area.selectionEnd, "end");
+  } else {
+    const lines = new DocumentFragment();
+    for (const line of most.replace(/^ | (?= |$)/gm, "\u00a0").split("\n"))
+      lines.append(document.createElement("br"), line);
+    lines.firstChild?.remove();
+    getSelection()?.getRangeAt(0).insertNode(lines);
+    getSelection()?.collapseToEnd();
+  }
+  return last;
 }
 
 /** A script in this world does not meet the setters that frameworks put on the element, so they see a change.

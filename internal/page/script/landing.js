@@ -13,6 +13,7 @@ import { noteInput, wantFrame } from "./settle.js";
  * @property {Element} [el]
  * @property {boolean} [onward] whether keys have gone to the field before
  * @property {boolean} [pastes] whether the clipboard may be pasted
+ * @property {string} [wording] of the element, before the pointer came
  * @property {boolean} [landed]
  * @property {boolean} [clicked]
  * @property {boolean} [dropped]
@@ -28,8 +29,14 @@ export const tell = (message) => globalThis.tabmuxTell?.(JSON.stringify(message)
 /** Whether what the page does now may stem from an agent's input. A user activation lasts five seconds. */
 export const isDriven = () => performance.now() - lastDriven < 5000;
 
+/** What a name is made of. If only the name changes under the pointer, a style has shown or hidden a part.
+ * @param {Element} el */
+const wordingOf = (el) =>
+  [el.textContent, el.ariaLabel, el.getAttribute("title"), /** @type {any} */ (el).value].join();
+
 /** @param {Watch} watch */
 export function arm(watch) {
+  if (watch.el?.firstElementChild && watch.entry) watch.wording = wordingOf(watch.el);
   lastDriven = performance.now();
   watching = watch;
 }
@@ -68,9 +75,12 @@ function checkPointer(watch, event) {
     if (!reaches(el, hit) && !(kind !== "click" && holds(el, hit))) throw covered(el, hit);
     if (kind === "press" && hit && secretKind(hit))
       throw new Refusal("forbidden", "is a secret field, whose value cannot be dragged");
-    verify(entry, true);
+    verify(entry, true, watch.wording === wordingOf(el));
   } else if (event.type === "click" && !watch.clicked && reaches(el, hit)) {
-    if (entry.twinned || entry.role === "button" || entry.role === "link") verify(entry, true);
+    // A cell may have opened its editor at the press.
+    const edited = focused() !== el && holds(el, focused());
+    if (!edited && (entry.twinned || entry.role === "button" || entry.role === "link"))
+      verify(entry, true, watch.wording === wordingOf(el));
     watch.clicked = true;
   }
 }

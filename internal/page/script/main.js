@@ -72,9 +72,8 @@ const calls = {
    * @param {{owner?: boolean, hiddenFrames?: boolean}} options */
   survey({ owner, hiddenFrames }) {
     caller.owner = !!owner;
-    const frames = allTagged("iframe,frame").filter(
-      (el) => hiddenFrames || (el.clientWidth > 1 && el.clientHeight > 1 && isShown(el)),
-    );
+    const allFrames = allTagged("iframe,frame");
+    const frames = allFrames.filter((el) => hiddenFrames || (el.clientWidth > 1 && el.clientHeight > 1 && isShown(el)));
     const secret = secretFields(0).find(isShown);
     return {
       born: performance.timeOrigin,
@@ -88,6 +87,7 @@ const calls = {
       secrets: secretSpellings(0),
       secret: secret ? secretKind(secret) : "",
       frames: frames.map((el) => entryFor(el, "iframe", accessibleName(el, "iframe")).id),
+      framed: allFrames.length > 0,
       suspects: suspects.length,
       grown: changes.grown,
     };

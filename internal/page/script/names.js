@@ -1,5 +1,6 @@
 // Accessible names, after https://www.w3.org/TR/accname-1.2/ as Chrome reads it.
 
+import { drawnLines, isConduit } from "./conduits.js";
 import { isLeaf, labelsOf, someChild, tidy, UNDRAWN } from "./dom.js";
 import { FIELDS, NAMED_BY_CONTENT, roleOf } from "./roles.js";
 import { secretKind } from "./secrets.js";
@@ -68,6 +69,7 @@ export function fieldValue(el) {
     if (el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
     return secretKind(el) ? "" : el.value;
   }
+  if (isConduit(el)) return drawnLines(el);
   if (el instanceof HTMLTextAreaElement) return el.value;
   if (el instanceof HTMLProgressElement || el instanceof HTMLMeterElement) {
     return el.hasAttribute("value") ? `${el.value}/${el.max}` : "";

@@ -13,8 +13,7 @@ import { resolve } from "./targets.js";
 const AROUND =
   "nav,search,[role=navigation],[role=banner],[role=contentinfo],[role=search],[role=menubar],[role=toolbar]";
 const CONTENT = "main,article,[role=main],[role=article]";
-const LINKS =
-  /(^|[\s_-])(nav|navbar|navigation|menu|sidebar|breadcrumbs?|share|social|skip)($|[\s_-])/i;
+const LINKS = /(^|[\s_-])(nav|navbar|navigation|menu|sidebar|breadcrumbs?|share|social|skip)($|[\s_-])/i;
 const CONSENT = /cookie|consent|gdpr/i;
 const FOOTER = /^(page|site)?[_-]?footer$/i;
 const BODY = /^(main|content|main[_-]?content|content[_-]?main|doc[_-]?content|article|post)$/i;

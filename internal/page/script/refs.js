@@ -3,7 +3,7 @@
 import { clip, holds, Refusal, someChild, tidy, UNDRAWN } from "./dom.js";
 import { isShown } from "./hidden.js";
 import { accessibleName, contentText, givenName } from "./names.js";
-import { controlsIn, isControlRole, roleOf } from "./roles.js";
+import { controlsIn, isControlRole, isNamedCell, roleOf } from "./roles.js";
 import { compareRow, findRow, rowAt } from "./rows.js";
 
 /** @typedef {object} Entry
@@ -48,6 +48,7 @@ export const longestName = (role) => (isRoleless(role) ? 120 : 300);
 /** @param {Element} el @param {string} role */
 export function nameOf(el, role) {
   if (!isRoleless(role)) return accessibleName(el, role);
+  if (isNamedCell(el)) return givenName(el);
   const text = controlsIn(el, 1, true).length ? firstWords(el) : contentText(el);
   return text || givenName(el) || tidy(el.getAttribute("title") ?? "");
 }
@@ -110,11 +111,12 @@ export const allEntries = () => entries.values();
 
 /** Throws unless the entry's element still is what was shown. Trackers rewrite a link under the pointer,
  * so its address counts only before that. @param {Entry} entry */
-export function verify(entry, underPointer = false) {
+export function verify(entry, underPointer = false, sameWording = false) {
   const { el, role, name, row } = entry;
   if (!el.isConnected) throw new Refusal("stale_ref", "is no longer in the page; take a new snapshot");
   const displayed = el.checkVisibility({ visibilityProperty: true }); // what is hidden has no name to compare
-  const renamed = displayed && (nameOf(el, role) !== name || (isControlRole(role) && roleOf(el) !== role));
+  const renamed =
+    displayed && ((!sameWording && nameOf(el, role) !== name) || (isControlRole(role) && roleOf(el) !== role));
   const relinked = !underPointer && role === "link" && el.getAttribute("href") !== entry.href;
   const verdict = renamed || relinked ? "other" : row ? compareRow(row, el) : "same";
   if (verdict === "same") return;

@@ -87,6 +87,10 @@ export function roleOf(el, tag = el.localName) {
   return role;
 }
 
+/** A cell with a name of its own is there to be picked, as a calendar's days are. @param {Element} el */
+export const isNamedCell = (el) =>
+  el.localName === "td" && el.matches("[role=gridcell]:is([aria-label],[aria-labelledby])") && !controlsIn(el).length;
+
 /** Whether the element does something of its own with a click. @param {Element} el */
 export const isControl = (el) => isControlRole(roleOf(el)) || el.localName === "select";
 

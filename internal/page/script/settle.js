@@ -69,6 +69,8 @@ const fresh = () => ({
   /** How many frames to wait for, as they may set off observers or scrolling. */
   frames: 0,
   setTimers: false,
+  /** When a script last moved a fade or a slide on. */
+  tweened: -Infinity,
   /** @type {Promise<void> | null} */
   handlers: null,
   started: Number(document.timeline.currentTime),
@@ -79,6 +81,10 @@ let lastScroll = -Infinity;
 /** @type {Set<() => void>} */
 const waiters = new Set();
 
+/** Only a step of an animation has so crooked a value. @param {HTMLElement} el */
+const isMidway = (el) =>
+  /\.\d{3}/.test(el.style.opacity + (el.style.overflow === "hidden" ? el.style.height : "")) && !!el.textContent.trim();
+
 changes.onMutation = (records) => {
   noteAlerts(records);
   const counts = action.active ? action.touched : restless;
@@ -86,7 +92,10 @@ changes.onMutation = (records) => {
     counts.set(target, (counts.get(target) ?? 0) + 1);
   for (const record of action.active ? records : []) {
     const { target } = record;
-    if ((restless.get(target) ?? 0) >= 3 || (action.touched.get(target) ?? 0) > 3) continue;
+    if ((restless.get(target) ?? 0) >= 3) continue;
+    if (record.attributeName === "style" && isMidway(/** @type {HTMLElement} */ (target)))
+      action.tweened = performance.now();
+    if ((action.touched.get(target) ?? 0) > 3) continue;
     action.news++;
     const added = [...record.addedNodes].filter((node) => node instanceof Element);
     if (added.length || record.attributeName === "open") wantFrame();
@@ -190,7 +199,12 @@ export async function quiet({ answered }) {
     const news = action.news;
     const asked = frameIDs.read() > 0;
     // An endless loop of frames asks for ever, and shows no news.
-    if (action.frames > 0 || isScrolling() || (asked && framesWithoutNews++ < 3)) {
+    if (
+      action.frames > 0 ||
+      isScrolling() ||
+      performance.now() - action.tweened < 50 ||
+      (asked && framesWithoutNews++ < 3)
+    ) {
       action.frames--;
       await frame();
       continue;

@@ -1,5 +1,6 @@
 // What follows a control's name.
 
+import { isConduit } from "./conduits.js";
 import { clip, denoise, nearest, tidy } from "./dom.js";
 import { fieldValue } from "./names.js";
 import { quote } from "./refs.js";
@@ -56,6 +57,7 @@ function fieldStates(el, name, options) {
     else if (value.trim()) states += ` value=${quote(value)}`;
     else if (placeholder && placeholder !== name) states += ` placeholder=${quote(clip(placeholder, 80))}`;
   }
+  if (isConduit(el)) states += " lines-in-view";
   if (input?.type === "range") states += ` min=${Number(input.min || 0)} max=${Number(input.max || 100)}`;
   if (el instanceof HTMLSelectElement) states += `${el.multiple ? " multiple" : ""} options=${optionList(el, options)}`;
   return isReadOnly(el) ? `${states} readonly` : states;
@@ -68,6 +70,7 @@ const ARIA_STATES = {
   "aria-selected": { true: " selected" },
   "aria-expanded": { true: " expanded", false: " collapsed" },
   "aria-current": { true: " current", page: " current", step: " current", date: " current" },
+  "aria-sort": { ascending: " ascending", descending: " descending" },
   "aria-required": { true: " required" },
   "aria-invalid": { true: " invalid" },
   draggable: { true: " draggable" },
@@ -104,7 +107,9 @@ export function statesOf(el, role, name, options) {
 /** A clue to a control that has no name. @param {Element} el */
 export function hint(el) {
   const icon = el.querySelector("[class*=icon],i[class],svg[class]");
-  const clue = ["name", "href", "data-testid", "id"].map((attribute) => el.getAttribute(attribute)).find(Boolean);
+  const clue = ["name", "href", "data-testid", "id"]
+    .map((attribute) => el.getAttribute(attribute))
+    .find((value) => value && !/^(#!?|javascript:\W*(void\W*0\W*)?)$/.test(value));
   const text = tidy(clue ?? icon?.getAttribute("class") ?? el.getAttribute("class") ?? "");
   return text ? ` hint=${quote(clip(text, 40))}` : "";
 }
