@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/width"
+
+	"golang.org/x/sync/errgroup"
 
 	"tabmux/internal/fault"
 	"tabmux/internal/page"
@@ -232,9 +235,10 @@ func (s *Session) Close(ctx context.Context) (closed int, err error) {
 		return 0, err
 	}
 	s.leave()
+	var count atomic.Int64
 	err = s.eachTab(func(t *Tab) error {
 		if t.kept() == "" {
-			closed++
+			count.Add(1)
 		}
 		return t.in.close(ctx, t)
 	})
@@ -248,7 +252,7 @@ func (s *Session) Close(ctx context.Context) (closed int, err error) {
 	if !scripted {
 		s.endLease()
 	}
-	return closed, err
+	return int(count.Load()), err
 }
 
 // letGo leaves the tabs of others that the session has used.
@@ -267,14 +271,16 @@ func (s *Session) letGo() {
 	}
 }
 
-func (s *Session) eachTab(do func(*Tab) error) (err error) {
+func (s *Session) eachTab(do func(*Tab) error) error {
 	s.hub.mu.Lock()
 	tabs := slices.Clone(s.tabs)
 	s.hub.mu.Unlock()
+	var all errgroup.Group
+	all.SetLimit(16)
 	for _, t := range tabs {
-		err = cmp.Or(err, do(t))
+		all.Go(func() error { return do(t) })
 	}
-	return err
+	return all.Wait()
 }
 
 // lose takes a tab from the session, if it has it. The opener, or else the newest tab, takes the place of a

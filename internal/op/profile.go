@@ -232,6 +232,9 @@ var _ = define(Op{
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		answer, note, err := tab.Send(ctx, in.Method, in.Params)
+		if strings.HasPrefix(in.Method, "Input.") {
+			tab.HandBack() // the page cannot tell it from the person's
+		}
 		text := string(tab.RedactJSON(answer))
 		if len(text) > page.PageChars {
 			text = fmt.Sprintf("%s\n(cut from %d bytes: ask for less)", observe.Clip(text, page.PageChars), len(text))

@@ -94,7 +94,7 @@ export function selectContent(field, select) {
 }
 
 /** Puts text in at once, without the clipboard, and returns what is left to type. An editor with a model of its own
- * takes it all from the event. Any other field is to learn of it from the last character, as trusted input.
+ * takes it all from the event. Any other field learns of it from the last character, whose event is trusted.
  * @param {Element} field @param {string} text */
 export function paste(field, text) {
   if (!holds(field, focused())) throw new Refusal("not_accepted", "lost the focus before the text was in; type again");
@@ -117,7 +117,8 @@ export function paste(field, text) {
     getSelection()?.getRangeAt(0).insertNode(lines);
     getSelection()?.collapseToEnd();
   }
-  return last;
+  document.execCommand("insertText", false, last);
+  return "";
 }
 
 /** A script in this world does not meet the setters that frameworks put on the element, so they see a change.
