@@ -44,7 +44,8 @@ func measureLive(ctx context.Context, s *setup, dir string, record samples) erro
 		}
 		run(dir, "open", s.site+"pages/keys.html")
 		run(person, "click", "#picture")
-		number(`() => { const shade = () => picture.getContext("2d").getImageData(picture.width >> 1, picture.height >> 1, 1, 1).data[0] > 128;
+		number(`() => { const probe = new OffscreenCanvas(1, 1).getContext("2d");
+			const shade = () => { probe.drawImage(picture, 200, 200, 1, 1, 0, 0, 1, 1); return probe.getImageData(0, 0, 1, 1).data[0] > 128 };
 			addEventListener("keydown", (e) => { const was = shade();
 				window.shown = new Promise((done) => new MutationObserver(() => shade() !== was && done(performance.now() - e.timeStamp)).observe(picture, {attributes: true})) }, true);
 			return 0 }`)

@@ -44,6 +44,7 @@ func freePort() string {
 }
 
 func TestNamedBrowsers(t *testing.T) {
+	t.Parallel()
 	h, s, port := newHome(t), loginSite(t), freePort()
 	has(t, h.cli(t, scratch, "open", "--browser", "work", s.URL).stderr, "tabmux start")
 	equal(t, h.must(t, "start", " Work", "--port", port), "work is ready on port "+port+"\n")
@@ -84,6 +85,7 @@ func listing(dir string) (all string) {
 }
 
 func TestProfileCopies(t *testing.T) {
+	t.Parallel()
 	person, s, config := newHome(t), loginSite(t), t.TempDir()
 	h := newHome(t, "XDG_CONFIG_HOME="+config)
 	if runtime.GOOS == "windows" {
@@ -130,6 +132,7 @@ func TestProfileCopies(t *testing.T) {
 }
 
 func TestLeases(t *testing.T) {
+	t.Parallel()
 	h, s := newHome(t, "TABMUX_POOL=2"), loginSite(t)
 	first, other := h.agent(t, "--private"), h.agent(t, "--private")
 	again := h.agentIn(t, first.dir, "--private")

@@ -24,15 +24,20 @@ func TestEverythingWorksThroughTheExtension(t *testing.T) {
 		equal(t, node(t, "everyday.js", h.url(t), h.url(t, "--ws"), s.URL), "done")
 		s.got(t, "?playwright", "?puppeteer")
 	})
-	t.Run("large messages", func(t *testing.T) {
-		a := h.api(t)
-		a.open("<p>")
-		equal(t, a.eval(`"`+strings.Repeat(`é\"😀`, 400_000)+`".length`), "1600000")
-		equal(t, a.do("/cdp", "method", "Runtime.evaluate", "params", object{"expression": `"😀".repeat(17e6)`}).at("result.result.value") == strings.Repeat("😀", 17e6), true)
-	})
+}
+
+func TestLargeMessagesThroughTheExtension(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	withExtension(t, h)
+	a := h.api(t)
+	a.open("<p>")
+	equal(t, a.eval(`"`+strings.Repeat(`é\"😀`, 400_000)+`".length`), "1600000")
+	equal(t, a.do("/cdp", "method", "Runtime.evaluate", "params", object{"expression": `"😀".repeat(17e6)`}).at("result.result.value") == strings.Repeat("😀", 17e6), true)
 }
 
 func TestSetUpAndRemove(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("the folders are Linux's")
 	}
@@ -146,6 +151,7 @@ func TestThePopupsSettings(t *testing.T) {
 }
 
 func TestTheExtensionLasts(t *testing.T) {
+	t.Parallel()
 	h := newHome(t)
 	e := withExtension(t, h)
 	s := pages(t, `<button onclick="report('click'); fetch('/hang')">Go</button><button onclick="report('again')">Again</button>`)
@@ -189,6 +195,7 @@ func TestTheExtensionLasts(t *testing.T) {
 }
 
 func TestAwkwardTabsInTheEverydayChrome(t *testing.T) {
+	t.Parallel()
 	h, manager := newHome(t), t.TempDir()
 	write(t, filepath.Join(manager, "manifest.json"), `{"manifest_version": 3, "name": "Manager", "version": "1", "content_scripts": [{"matches": ["<all_urls>"], "js": ["menu.js"]}],
 		"web_accessible_resources": [{"resources": ["menu.html"], "matches": ["<all_urls>"]}]}`)
@@ -239,6 +246,7 @@ func TestAwkwardTabsInTheEverydayChrome(t *testing.T) {
 }
 
 func TestUploadsWithFileAccessOff(t *testing.T) {
+	t.Parallel()
 	h := newHome(t)
 	e := withExtension(t, h)
 	_, settings := e.open("chrome://extensions")
@@ -261,6 +269,7 @@ func testUpload(t *testing.T, a *agent) {
 }
 
 func TestARemoteBrowser(t *testing.T) {
+	t.Parallel()
 	h := newHome(t)
 	e := newEveryday(t, h)
 	e.start(t)

@@ -135,6 +135,7 @@ func TestAStalledStreamDelaysNobody(t *testing.T) {
 }
 
 func TestMCPOverHTTP(t *testing.T) {
+	t.Parallel()
 	port := check(net.Listen("tcp", "127.0.0.1:0"))
 	_ = port.Close()
 	h := newHome(t, fmt.Sprint("TABMUX_PORT=", port.Addr().(*net.TCPAddr).Port))
