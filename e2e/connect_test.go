@@ -112,9 +112,7 @@ func TestTheAgentIsOnAServer(t *testing.T) {
 	a.fails("forbidden", "navigate", "url", "file://"+theirs)
 	a.fails("forbidden", "cdp", "method", "DOM.setFileInputFiles", "params", map[string]any{"files": []string{theirs}})
 	// The guard does not rest on the far end's good will.
-	raw := check(http.Post(link+"/link/1", "", strings.NewReader(fmt.Sprintf(`{"name":"upload","args":{"target":"input","paths":[%q]}}`+"\n", theirs))))
-	has(t, string(check(io.ReadAll(raw.Body))), `"code":"forbidden"`)
-	_ = raw.Body.Close()
+	has(t, post(link+"/link/1", fmt.Sprintf(`{"name":"upload","args":{"target":"input","paths":[%q]}}`+"\n", theirs)), `"code":"forbidden"`)
 
 	for _, name := range []string{"bill.txt", "bill-2.txt"} {
 		path := regexp.MustCompile(`downloaded (.*) \(8 bytes`).FindStringSubmatch(a.click("Bill"))[1]
@@ -145,6 +143,15 @@ func TestTheAgentIsOnAServer(t *testing.T) {
 	a.fails("unauthorized", "tabs")
 	lacks(t, strings.Join(a.replies, ""), filepath.Base(filepath.Dir(link)))
 	equal(t, server.status(t).Running, false)
+}
+
+func post(url, body string) string {
+	res, err := http.Post(url, "application/json", strings.NewReader(body))
+	if err != nil {
+		return err.Error()
+	}
+	defer res.Body.Close()
+	return string(check(io.ReadAll(res.Body)))
 }
 
 func toolNames(a *agent) (names []string) {

@@ -43,9 +43,10 @@ func (p person) watches(url string) {
 
 func (p person) press(label string) {
 	p.t.Helper()
-	p.until("there is "+label, fmt.Sprintf(`document.querySelector("[data-next]")?.removeAttribute("data-next");
-		!![...document.querySelectorAll("button,label")].find(b => (b.ariaLabel ?? b.textContent) == %q && b.checkVisibility())?.toggleAttribute("data-next")`, label))
-	p.do("/click", "selector", "[data-next]")
+	// A mark on the control would make the dashboard draw it anew.
+	p.until("there is "+label, fmt.Sprintf(`!!(window.next = [...document.querySelectorAll("button,label")].find(b => (b.ariaLabel ?? b.textContent) == %q && b.checkVisibility()))`, label))
+	p.do("/click", "selector", p.do("/eval", "code", `next.id || next.control ? "#" + CSS.escape((next.control ?? next).id) :
+		(document.querySelector("[data-next]")?.removeAttribute("data-next"), next.toggleAttribute("data-next"), "[data-next]")`).result("value"))
 }
 
 // at turns a point of the watched page into one of the dashboard.
@@ -94,6 +95,7 @@ func TestThePersonSignsInForAnAgent(t *testing.T) {
 	p := h.person(t)
 	p.sees("shop asks: Please sign in <b>now</b>")
 	p.press("Browse together")
+	p.sees("sees what you read") // which moves the live view
 	p.watches(s.URL + "/door")
 	p.clickAt(50, 50)
 	p.keys("a", "n", "n", "Tab")
@@ -110,7 +112,7 @@ func TestThePersonSignsInForAnAgent(t *testing.T) {
 	has(t, a.do("network_request", "id", requestIn(a.do("network_requests"), "/enter")), "POST")
 	a.do("events")
 	owner := h.api(t)
-	told := append(a.replies, owner.do("GET /events").body, owner.do("GET /network").body, owner.do("GET /together").body, h.must(t, "log"))
+	told := append([]string{owner.do("GET /events").body, owner.do("GET /network").body, owner.do("GET /together").body, h.must(t, "log")}, a.replies...)
 	has(t, told[len(told)-1], "shop open t1 "+s.URL+" sensitive_page", "shop click t1 "+s.URL+" ok")
 	_ = filepath.WalkDir(h.dir, func(path string, _ fs.DirEntry, _ error) error {
 		if strings.HasSuffix(path, ".log") && filepath.Dir(path) == h.dir {

@@ -263,7 +263,7 @@ func TestAServiceWorkerServesEveryone(t *testing.T) {
 
 func TestAHugeReplyPasses(t *testing.T) {
 	t.Parallel()
-	c := dial(t, shared.url(t, "--ws"))
+	c := dial(t, plainHome(t).url(t, "--ws"))
 	_, page := c.open("about:blank")
 	equal(t, len(c.eval(page, `'x'.repeat(100e6)`).(string)), 100_000_000)
 	equal(t, c.eval(page, `'`+strings.Repeat("y", 5e6)+`'.length`), any(5e6))

@@ -28,7 +28,7 @@ func TestEverythingWorksThroughTheExtension(t *testing.T) {
 
 func TestLargeMessagesThroughTheExtension(t *testing.T) {
 	t.Parallel()
-	h := newHome(t)
+	h := plainHome(t)
 	withExtension(t, h)
 	a := h.api(t)
 	a.open("<p>")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -107,9 +106,7 @@ func newStandIn(t *testing.T, driver string) *standIn {
 			fail(w, 500, "session not created", "Could not start a new session. New session request timed out")
 			return
 		}
-		res := check(http.Post(driver+"/session", "application/json", bytes.NewReader(check(io.ReadAll(r.Body)))))
-		defer res.Body.Close()
-		made := answer{body: string(check(io.ReadAll(res.Body)))}
+		made := answer{body: post(driver+"/session", string(check(io.ReadAll(r.Body))))}
 		id := made.at("value.sessionId")
 		_, version := get(t, "http://"+made.at("value.capabilities.goog:chromeOptions.debuggerAddress")+"/json/version")
 		g.mu.Lock()

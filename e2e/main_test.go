@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -93,6 +94,23 @@ func newHome(t *testing.T, env ...string) *home {
 			t.Logf("the end of the daemon's log:\n%s", log[max(0, len(log)-1000):])
 		}
 	})
+	return h
+}
+
+// plainBinary has no race detector, which takes a minute over 100 MB.
+var plainBinary = sync.OnceValue(func() string {
+	path := filepath.Join(scratch, "plain-"+filepath.Base(binary))
+	check(exec.Command("go", "build", "-o", path, "../cmd/tabmux").Output())
+	return path
+})
+
+// plainHome is one whose daemon is of that binary.
+func plainHome(t *testing.T) *home {
+	t.Helper()
+	h := newHome(t)
+	start := h.command(scratch, "url")
+	start.Path = plainBinary()
+	check(start.Output())
 	return h
 }
 

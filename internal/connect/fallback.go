@@ -64,7 +64,7 @@ func (f *Fallback) forward(ctx context.Context, req op.Request) (result op.Resul
 	at := f.Standing
 	f.mu.Unlock()
 	req.LastRef, req.Elsewhere = at.LastRef, at.Moved
-	down := false
+	var down bool
 	if at.Local {
 		result = f.Local(ctx, req)
 	} else if result, down = f.Remote.run(ctx, req); down {

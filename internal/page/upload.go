@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -64,6 +66,12 @@ func (t *Tab) Upload(ctx context.Context, target Target, paths []string) (string
 	did := fmt.Sprintf("attached %d files", len(paths))
 	if len(paths) == 1 {
 		did = "attached 1 file"
+	}
+	// Chrome would attach an empty file in the place of one that has gone since it was checked.
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return "", fault.New(fault.NotFound, "%s is no longer there; upload it in a call of its own", Quote(filepath.Base(path), 200))
+		}
 	}
 	return did, t.act(ctx, target, func(ctx context.Context, a *action) error {
 		err := t.patiently(ctx, func(main *document) error {

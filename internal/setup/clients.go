@@ -80,12 +80,12 @@ func (c Client) Entry(p Program) string {
 		return string(encode(map[string]any{c.key: map[string]Program{"tabmux": p}}, jsontext.WithIndent("  ")))
 	}
 	// JSON's strings and lists are TOML's too.
-	text := fmt.Sprintf("[mcp_servers.tabmux]\ncommand = %s\nargs = %s", encode(p.Command), encode(p.Args))
+	text := fmt.Appendf(nil, "[mcp_servers.tabmux]\ncommand = %s\nargs = %s", encode(p.Command), encode(p.Args))
 	for _, pair := range p.pairs() {
 		name, value, _ := strings.Cut(pair, "=")
-		text += fmt.Sprintf("\nenv.%s = %s", name, encode(value))
+		text = fmt.Appendf(text, "\nenv.%s = %s", name, encode(value))
 	}
-	return text
+	return string(text)
 }
 
 // Advice says how to get the entry in by hand.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
-	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -47,12 +46,12 @@ func unit(file string, p Program, desktop bool) Service {
 	if desktop {
 		target, after = "graphical-session.target", "After=graphical-session.target\nPartOf=graphical-session.target\n"
 	}
-	text := fmt.Sprintf("[Unit]\nDescription=tabmux\n%s\n[Service]\nExecStart=%s %s\n", after, quote(p.Command), strings.Join(p.Args, " "))
+	lines := []string{"[Unit]", "Description=tabmux", after, "[Service]", "ExecStart=" + quote(p.Command) + " " + strings.Join(p.Args, " ")}
 	for _, pair := range p.pairs() {
-		text += "Environment=" + quote(pair) + "\n"
+		lines = append(lines, "Environment="+quote(pair))
 	}
 	// With mixed, SIGTERM goes to the daemon alone, which has Chrome save its cookies.
-	text += "KillMode=mixed\nRestart=on-failure\n\n[Install]\nWantedBy=" + target + "\n"
+	text := strings.Join(append(lines, "KillMode=mixed", "Restart=on-failure", "", "[Install]", "WantedBy="+target, ""), "\n")
 	systemctl := func(words ...string) []string { return append([]string{"systemctl", "--user"}, words...) }
 	return Service{
 		File: file, Text: text,

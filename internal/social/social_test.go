@@ -31,7 +31,7 @@ func TestCounts(t *testing.T) {
 func TestLinks(t *testing.T) {
 	const note = "64f0c0de000000001f03abcd"
 	for typed, want := range map[string]string{
-		" HTTPS://WWW.Twitter.com/Ann/status/20/photo/1?s=46#x\r\n": "https://x.com/Ann/status/20",
+		" HTTPS://WWW.Twitter.com/Ann/status/20/photo/1?s=46#x\r\n": "https://x.com/Ann/status/20", //nolint:gocritic // as pasted
 		"x.com/i/status/20": "https://x.com/i/status/20",
 		"https://xiaohongshu.com/discovery/item/" + note + "?utm=1&xsec_token=AB-c=": "https://www.xiaohongshu.com/discovery/item/" + note + "?xsec_token=AB-c=",
 		"http://x.com/a/status/1": "", "https://ann:pw@x.com/a/status/1": "", "https://x.com.example/a/status/1": "", "https://x.com:8/a/status/1": "",

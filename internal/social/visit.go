@@ -140,7 +140,7 @@ func (v *visit) collect(ctx context.Context, box string, pick func(scene) []card
 	}
 	_, _, err = v.await(ctx, 0, take)
 	for pass, idle := 0, 0; err == nil && !enough(all) && pass < passes && !ended; pass++ {
-		grown := false
+		var grown bool
 		if _, err = v.tab.Scroll(ctx, page.First(box, 0), "down", passPixels); fault.Is(err, fault.NotFound) {
 			return all, true, nil // a post without comments
 		}
