@@ -113,7 +113,7 @@ func TestThePersonSignsInForAnAgent(t *testing.T) {
 	a.do("events")
 	owner := h.api(t)
 	told := append([]string{owner.do("GET /events").body, owner.do("GET /network").body, owner.do("GET /together").body, h.must(t, "log")}, a.replies...)
-	has(t, told[len(told)-1], "shop open t1 "+s.URL+" sensitive_page", "shop click t1 "+s.URL+" ok")
+	has(t, told[3], "shop open t1 "+s.URL+" sensitive_page", "shop click t1 "+s.URL+" ok")
 	_ = filepath.WalkDir(h.dir, func(path string, _ fs.DirEntry, _ error) error {
 		if strings.HasSuffix(path, ".log") && filepath.Dir(path) == h.dir {
 			told = append(told, string(check(os.ReadFile(path))))
