@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -37,6 +38,7 @@ func (h *home) agentIn(t *testing.T, dir string, flags ...string) *agent {
 func agentOf(t *testing.T, server *exec.Cmd) *agent {
 	t.Helper()
 	a, transport := &agent{t: t, dir: server.Dir}, &sdk.CommandTransport{Command: server}
+	server.Stderr = os.Stderr // a crash would else be a bare EOF
 	a.ClientSession = check(sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil))
 	a.pid = transport.Command.Process.Pid
 	t.Cleanup(func() { _ = a.Close() })

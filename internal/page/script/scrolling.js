@@ -12,9 +12,10 @@ function metricsOf(el) {
   return { selector: selectorOf(el), tag, scrollTop, scrollLeft, scrollHeight, scrollWidth, clientHeight, clientWidth };
 }
 
-/** Waits until what `read` gives has stood still. @param {() => unknown} read @param {number} frames for how long */
-async function standstill(read, frames) {
-  for (let last = "", still = 0, n = 0; still < frames && n < 120; n++) {
+/** Waits until what `read` gives has stood still. @param {() => unknown} read @param {number} frames for how long
+ * @param {string} [start] what it gave before a smooth scroll, which can be slow to set off */
+async function standstill(read, frames, start) {
+  for (let last = "", still = 0, n = 0; still < (last === start ? 30 : frames) && n < 120; n++) {
     await frame();
     const now = JSON.stringify(read());
     [still, last] = [now === last ? still + 1 : 0, now];
@@ -31,11 +32,12 @@ export const scrollCalls = {
   async scrollExactly({ target, into, to, by, behavior }) {
     const el = target ? resolve(target).el : pageScroller();
     if (into && !el.checkVisibility()) throw new Refusal("not_visible", "is hidden, so nothing can be scrolled to it");
+    const read = () => [el.getBoundingClientRect(), el.scrollTop, el.scrollLeft];
+    const start = JSON.stringify(read());
     if (into) el.scrollIntoView({ ...into, behavior });
     else if (to) el.scrollTo({ ...to, behavior });
     else el.scrollBy({ ...by, behavior });
-    const read = () => [el.getBoundingClientRect(), el.scrollTop, el.scrollLeft];
-    if (behavior !== "instant") await standstill(read, 4);
+    if (behavior !== "instant") await standstill(read, 4, start);
     const { scrollWidth: width, scrollHeight: height } = pageScroller();
     const element = target && (into ? { rect: el.getBoundingClientRect().toJSON() } : { scroller: metricsOf(el) });
     return { ok: true, scrollX, scrollY, width, height, ...element };

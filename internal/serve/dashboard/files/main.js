@@ -162,7 +162,7 @@ function notices({ name }, { id, title, question, together }) {
   );
   if (!question) return together ? [sign] : [];
   const note = /** @type {HTMLInputElement} */ (
-    h("input", { placeholder: "Note for the agent", ariaLabel: "Note for the agent" })
+    h("input", { placeholder: "Add a note", ariaLabel: "Note for the agent" })
   );
   const answer = (/** @type {string} */ how) => () => ask({ ...to, do: how, question: question.id, reply: note.value });
   const card =
