@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -47,8 +46,7 @@ func New(typed string, dir state.Dir, caller op.Caller) (*Client, error) {
 	}
 	// HTTP/2's pings tell a slow call from a dead tunnel, and a cancelled call keeps the connection.
 	transport := &http.Transport{
-		Protocols: new(http.Protocols), HTTP2: Tuning(), DisableCompression: true, IdleConnTimeout: Idle - time.Minute,
-		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		Protocols: new(http.Protocols), HTTP2: Tuning(), DisableCompression: true, IdleConnTimeout: Idle - time.Minute, DialContext: dial,
 	}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	transport.Protocols.SetHTTP2(true)

@@ -170,7 +170,11 @@ export const actions = {
   /** Waits for the scrolling to end. @param {{from: number}} options */
   async scrolledTo({ from }) {
     const now = () => position(scrolling.scroller, scrolling.direction);
-    for (let last = Number.NaN, still = 0, frames = 0; frames < 60 && still < (last === from ? 6 : 1); frames++) {
+    for (
+      let last = Number.NaN, still = 0, frames = 0;
+      frames < 60 && still < (last === from && now().room ? 6 : 1);
+      frames++
+    ) {
       await frame();
       still = now().at === last ? still + 1 : 0;
       last = now().at;
