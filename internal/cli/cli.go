@@ -36,7 +36,7 @@ func Main(args []string) int {
 		return 0
 	}
 	cobra.EnableCaseInsensitive = true
-	root := newRoot()
+	root := newRoot(strings.Join(args[:min(len(args), 1)], ""))
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err == nil {
@@ -76,7 +76,8 @@ func running(run func(*cobra.Command, []string) error) func(*cobra.Command, []st
 	}
 }
 
-func newRoot() *cobra.Command {
+// newRoot makes the commands. If the first word is an operation's, only that one is needed, which saves a millisecond or two.
+func newRoot(first string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tabmux",
 		Short: "Lets agents and scripts share one logged-in Chrome",
@@ -105,6 +106,10 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: "person", Title: "Watching and stepping in:"}, &cobra.Group{ID: "manage", Title: "Browsers, sessions and the daemon:"})
 	root.SetHelpCommandGroupID("setup")
 	root.SetCompletionCommandGroupID("setup")
+	if o, _ := op.Find(first); o != nil && o.Command == first {
+		root.AddCommand(operationCommand(o))
+		return root
+	}
 	for _, o := range op.All() {
 		root.AddCommand(operationCommand(o))
 	}

@@ -68,9 +68,6 @@ func (c *Client) Key() string {
 	return fmt.Sprintf("%.5x", sha256.Sum256([]byte(strings.TrimSuffix(token, Path))))
 }
 
-// Close ends the connection. The session's tabs stay.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
-
 // errDown marks the failures of the link itself.
 var errDown = errors.New("the link is down")
 
