@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -145,6 +146,30 @@ func TestTheAgentIsOnAServer(t *testing.T) {
 	equal(t, server.status(t).Running, false)
 }
 
+func TestADownloadArrivesOnceAndWhole(t *testing.T) {
+	t.Parallel()
+	laptop, server, s := newHome(t, "TABMUX_PORT="+freePort()), newHome(t), pages(t, shop, "/bill", "12 euros")
+	link := laptop.url(t, "--mcp")
+	server.env = []string{"TABMUX_CONNECT=" + link}
+	a := server.agent(t)
+	a.do("navigate", "url", s.URL)
+	// A reply that is lost brings the file to nobody, and the daemon ends before the next.
+	has(t, post(link+"/link/1", `{"name":"click","args":{"target":"a"}}`+"\n"), "12 euros")
+	laptop.must(t, "shutdown")
+	laptop.url(t)
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() { server.cli(t, scratch, "tabs") })
+	}
+	all.Wait()
+	files := check(filepath.Glob(filepath.Join(server.dir, "downloads", "*", "*")))
+	equal(t, len(files), 1)
+	equal(t, string(check(os.ReadFile(files[0]))), "12 euros")
+	lacks(t, listing(filepath.Join(laptop.dir, "downloads")), "bill")
+	has(t, a.do("tabs"), "earlier tabs")
+	has(t, (&home{server.dir, append(server.env, "TABMUX_PROXY=127.0.0.1:1")}).cli(t, scratch, "open", s.URL).stderr, "does not hold")
+}
+
 func post(url, body string) string {
 	res, err := http.Post(url, "application/json", strings.NewReader(body))
 	if err != nil {
@@ -240,7 +265,7 @@ func TestAProxyIsNeverBypassed(t *testing.T) {
 	h.must(t, "open", "about:blank")
 	has(t, (&home{h.dir, []string{"TABMUX_PROXY=" + proxy}}).cli(t, scratch, "open", s.URL).stderr, "running without the proxy")
 	has(t, (&home{h.dir, []string{"TABMUX_CHROME_ARGS=--no-proxy-server"}}).cli(t, scratch, "start", "other", "--proxy", proxy).stderr, "get round the proxy")
-	for _, bad := range []string{"ann:word@host:1", "socks4://host:1", "a:1,direct://", "1080"} {
+	for _, bad := range []string{"ann:word@host:1", "socks4://host:1", "a:1,direct://", "1080", "host:99999"} {
 		equal(t, h.cli(t, scratch, "start", "other", "--proxy", bad).code, 2)
 	}
 	s.got(t, "loaded")

@@ -189,7 +189,7 @@ func TestTheGridQueuesAndFails(t *testing.T) {
 
 	g.forget()
 	eventually(t, "the loss is noticed", func() bool { return h.running(t) == 0 })
-	b.fails("browser_lost", "snapshot")
+	lacks(t, b.fails("browser_lost", "snapshot"), "logins are kept")
 	has(t, b.do("navigate", "url", s.URL), "# Shop")
 	_ = b.Close()
 	eventually(t, "the record is empty", func() bool {

@@ -38,12 +38,17 @@ func TestSetupKeepsAllElseInAFile(t *testing.T) {
 	has(t, added, `"command":"`+binary+`"`, `["mcp","--tools","debug"]`, h.dir)
 	has(t, h.must(t, "setup", "cursor"), "already")
 	equal(t, content(path), added)
+	has(t, h.must(t, "setup", "cursor", "--browser", "work"), "mcp --tools debug --browser work")
 	h.must(t, "setup", "cursor", "--remove")
 	equal(t, content(dir, ".cursor", "real.json"), theirs)
 	equal(t, check(os.Readlink(path))+check(os.Stat(path)).Mode().String(), "real.json-rw-r--r--")
 	has(t, h.must(t, "setup", "cursor", "--remove"), "does not have")
 
-	h.must(t, "setup", "claude-desktop")
+	check(0, os.Chmod(path, 0o444))
+	has(t, h.cli(t, dir, "setup", "cursor").stderr, "read-only")
+
+	(&home{h.dir, append(h.env, "TABMUX_CONNECT=http://127.0.0.1:1/t/T/mcp")}).must(t, "setup", "claude-desktop")
+	has(t, content(dir, ".config/Claude/claude_desktop_config.json"), "/t/T/mcp")
 	equal(t, answer{body: content(dir, ".config/Claude/claude_desktop_config.json")}.at("mcpServers.tabmux.command"), binary)
 	for _, odd := range []string{"{ // mine\n}", `{"servers": {},}`, `[]`, `{"servers": []}`} {
 		path = write(t, filepath.Join(dir, ".config/Code/User/mcp.json"), odd)
@@ -113,9 +118,9 @@ func TestDoctorGivesEachFix(t *testing.T) {
 	taken := check(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	_, port, _ := net.SplitHostPort(taken.Addr().String())
-	e := (&home{h.dir, []string{"TABMUX_PORT=" + port, "TABMUX_HEADLESS=0", "DISPLAY=", "WAYLAND_DISPLAY="}}).cli(t, dir, "doctor")
+	e := (&home{h.dir, []string{"TABMUX_PORT=" + port, "TABMUX_POOL=-1", "TABMUX_HEADLESS=0", "DISPLAY=", "WAYLAND_DISPLAY="}}).cli(t, dir, "doctor")
 	equal(t, e.code, 1)
-	has(t, e.stdout, "FAULT  display", "TABMUX_HEADLESS=1", "FAULT  port", "FAULT  native host", "FAULT  extension", "grants.json cannot be read")
+	has(t, e.stdout, "FAULT  display", "TABMUX_HEADLESS=1", "FAULT  port", "FAULT  settings", "FAULT  native host", "FAULT  extension", "grants.json cannot be read")
 	has(t, (&home{h.dir, []string{"TABMUX_CHROME=" + binary}}).cli(t, dir, "doctor").stdout, "FAULT   chrome")
 }
 

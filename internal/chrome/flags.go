@@ -1,9 +1,11 @@
 package chrome
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tabmux/internal/fault"
@@ -71,10 +73,15 @@ func ParseProxy(typed string) (string, error) {
 	case err == nil && u.User != nil:
 		return "", fault.New(fault.BadRequest, "Chrome takes no name or password with a proxy; use one that needs none, such as that of `ssh -D`")
 	case err != nil || u.Hostname() == "" || strings.ContainsAny(address, ",;= ") || strings.Trim(u.Path, "/") != "" ||
-		!slices.Contains([]string{"http", "https", "socks5"}, u.Scheme) || strings.Trim(u.Host, "0123456789") == "":
+		!slices.Contains([]string{"http", "https", "socks5"}, u.Scheme) || strings.Trim(u.Host, "0123456789") == "" || !isPort(cmp.Or(u.Port(), "80")):
 		return "", fault.New(fault.BadRequest, "--proxy takes one http, https or socks5 address, such as socks5://127.0.0.1:1080")
 	}
 	return u.Scheme + "://" + u.Host, nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
 }
 
 // checkProxy refuses the flags that Chrome puts before --proxy-server.

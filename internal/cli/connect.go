@@ -50,8 +50,11 @@ func newRoute(cmd *cobra.Command, client *daemon.Client) (route, error) {
 		}}
 		return route{f.Run, remote, f}, nil
 	}
-	for _, name := range []string{"session", "browser", "private", "grid", "proxy"} {
-		if flag := cmd.Flag(name); flag != nil && (flag.Changed || name == "proxy" && setting(cmd, name) != "") {
+	if client.Caller.Chrome.Proxy != "" {
+		return route{}, fault.New(fault.BadRequest, "a proxy here does not hold for the browser behind --connect; leave --proxy and TABMUX_PROXY out, and give it to `tabmux start` there")
+	}
+	for _, name := range []string{"session", "browser", "private", "grid"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed {
 			return route{}, fault.New(fault.BadRequest, "with --connect, the token decides the session and its browser; leave --%s out, and set that up beside the browser", name)
 		}
 	}

@@ -155,8 +155,24 @@ func runSetupService(cmd *cobra.Command, client *daemon.Client, _ []string) erro
 	return say(cmd, map[string]string{"file": service.File, "text": text}, text)
 }
 
+// checkSessionSettings reads the variables as `tabmux mcp` would, and then as it would with --private.
+func checkSessionSettings(cmd *cobra.Command) error {
+	mcp, _, _ := cmd.Root().Find([]string{"mcp"})
+	client, err := agent(mcp)
+	if err == nil {
+		_, err = newRoute(mcp, client)
+	}
+	if err == nil && mcp.Flags().Set("private", "true") == nil {
+		_, err = agent(mcp)
+	}
+	return err
+}
+
 func runDoctor(cmd *cobra.Command, client *daemon.Client, _ []string) error {
 	findings := setup.Doctor(cmd.Context(), client, setting(cmd, "connect"))
+	if err := checkSessionSettings(cmd); err != nil && findings[0].Check != "settings" {
+		findings = append(findings, setup.Finding{Check: "settings", State: "fault", Text: fault.From(err).Message})
+	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, f := range findings {

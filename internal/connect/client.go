@@ -11,9 +11,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 
 	"tabmux/internal/fault"
 	"tabmux/internal/op"
-	"tabmux/internal/page"
 	"tabmux/internal/state"
 )
 
@@ -33,9 +30,6 @@ type Client struct {
 	caller  op.Caller // for the files of this machine
 	http    *http.Client
 	lastRef atomic.Int64
-
-	mu    sync.Mutex        // held while downloads are stored
-	saved map[string]string // where, by id and time, as overlapping calls may bring one twice
 }
 
 // New takes the URL of `tabmux url --mcp`. It connects at the first call.
@@ -50,7 +44,7 @@ func New(typed string, dir state.Dir, caller op.Caller) (*Client, error) {
 	}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	transport.Protocols.SetHTTP2(true)
-	return &Client{url: u.String() + Path, host: u.Host, dir: dir, caller: caller, http: &http.Client{Transport: transport}, saved: map[string]string{}}, nil
+	return &Client{url: u.String() + Path, host: u.Host, dir: dir, caller: caller, http: &http.Client{Transport: transport}}, nil
 }
 
 // Idle is how long a port keeps a connection that has no request. A new one costs ssh a round trip.
@@ -173,37 +167,4 @@ func (c *Client) exchange(ctx context.Context, out call, uploads map[string]stri
 		c.collect(ctx, rest, &in, downloads)
 	}
 	return in.Result, nil
-}
-
-// collect stores the downloads that have come with a reply, and has that name them where they now are.
-func (c *Client) collect(ctx context.Context, from io.Reader, in *reply, dir string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var receipt call
-	var failure error
-	for _, f := range in.Files {
-		key := fmt.Sprint(f.ID, f.Modified)
-		told := slices.ContainsFunc(in.Result.Notes, func(note string) bool { return strings.Contains(note, f.Path+" (") })
-		in.Result.Notes = slices.DeleteFunc(in.Result.Notes, func(note string) bool { return strings.Contains(note, f.Path+" (") })
-		path, again := c.saved[key]
-		switch {
-		case again:
-			_, _ = io.CopyN(io.Discard, from, f.Size)
-		case failure == nil:
-			path, failure = store(from, f, dir)
-		}
-		if failure != nil && !again {
-			in.Result.Notes = append(in.Result.Notes, fmt.Sprintf("%s is downloaded, but has not reached this machine (%v); the next call tries again", page.Plain(f.Name, 255), failure))
-			continue
-		}
-		if told || !again {
-			in.Result.Notes = append(in.Result.Notes, fmt.Sprintf("downloaded %s (%d bytes)", path, f.Size))
-		}
-		in.Result.Output = strings.ReplaceAll(in.Result.Output, f.Path+" ", path+" ")
-		c.saved[key], receipt.Files = path, append(receipt.Files, file{ID: f.ID, Path: path})
-	}
-	message, size, _ := pack(receipt, nil)
-	if body, err := c.do(ctx, http.MethodPut, message, size); err == nil {
-		_ = body.Close()
-	}
 }

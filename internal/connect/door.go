@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
@@ -49,7 +48,7 @@ func (d Door) serve(r *http.Request, session *hub.Session, out *reply) error {
 	}
 	if r.Method == http.MethodPut {
 		for _, f := range in.Files {
-			_ = os.Remove(session.Delivered(f.ID, f.Path))
+			session.Delivered(f.Path, f.Kept)
 		}
 		return nil
 	}
@@ -59,14 +58,17 @@ func (d Door) serve(r *http.Request, session *hub.Session, out *reply) error {
 	}
 	for _, f := range in.Files {
 		// A folder for each keeps its name.
-		if c.Sent[f.Path], err = store(rest, f, filepath.Join(session.Uploads(), rand.Text())); err != nil {
+		if !filepath.IsLocal(f.Name) || filepath.Base(f.Name) != f.Name {
+			f.Name = hub.FileName(f.Name)
+		}
+		c.Sent[f.Path] = filepath.Join(session.Uploads(), rand.Text(), f.Name)
+		if err := store(rest, f, c.Sent[f.Path]); err != nil {
 			return fault.New(fault.BadRequest, "%q did not reach the browser's machine whole (%v), and this call did nothing", f.Path, err)
 		}
 	}
 	out.Result = d.Run(r.Context(), c, in.Request)
-	for _, download := range session.Undelivered() {
-		if f, err := open(download.Filename); err == nil {
-			f.ID = download.ID
+	for _, path := range session.Undelivered() {
+		if f, err := open(path); err == nil {
 			out.Files = append(out.Files, f)
 		}
 	}

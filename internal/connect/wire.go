@@ -4,9 +4,11 @@ package connect
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,7 +16,6 @@ import (
 
 	"tabmux/internal/fault"
 	"tabmux/internal/guard"
-	"tabmux/internal/hub"
 	"tabmux/internal/op"
 )
 
@@ -46,9 +47,9 @@ type reply struct {
 }
 
 type file struct {
-	ID       int       `json:"id,omitzero"` // of a download
-	Path     string    `json:"path"`        // as the sender's texts have it
+	Path     string    `json:"path"` // as the sender's texts have it
 	Name     string    `json:"name,omitempty"`
+	Kept     string    `json:"kept,omitempty"` // in a receipt, where it is now
 	Size     int64     `json:"size,omitzero"`
 	Modified time.Time `json:"modified,omitzero"`
 
@@ -101,17 +102,17 @@ func unpack(body io.Reader, limit int64, message any) (io.Reader, error) {
 }
 
 // store writes the next file of a message. A part of one is not kept.
-func store(from io.Reader, f file, dir string) (path string, err error) {
-	if path, err = hub.NewFile(dir, hub.FileName(f.Name)); err != nil {
-		return "", err
+func store(from io.Reader, f file, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
 	}
-	to, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err == nil {
-		_, err = io.CopyN(to, from, f.Size)
-		err = errors.Join(err, to.Close(), os.Chtimes(path, time.Time{}, f.Modified))
-	}
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(to, from, f.Size)
+	if err = cmp.Or(err, to.Close(), os.Chtimes(path, time.Time{}, f.Modified)); err != nil {
 		_ = os.Remove(path)
 	}
-	return path, err
+	return err
 }

@@ -3,6 +3,8 @@ package hub
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,20 +28,36 @@ func (s *Session) Downloads() string { return filepath.Join(s.hub.Dir.Downloads(
 func (s *Session) Uploads() string { return filepath.Join(s.hub.Dir.Uploads(), s.folder()) }
 
 // Undelivered lists the whole downloads that still lie in the session's folder.
-func (s *Session) Undelivered() []Download {
-	return s.ownDownloads(func(d *download) bool {
-		return d.State == "complete" && !d.delivered && strings.HasPrefix(d.Filename, s.Downloads())
+func (s *Session) Undelivered() (paths []string) {
+	dir := s.Downloads()
+	for _, d := range s.ownDownloads(func(d *download) bool { return d.State == "complete" && !d.delivered }) {
+		if strings.HasPrefix(d.Filename, dir) {
+			paths = append(paths, d.Filename)
+		}
+	}
+	// An earlier daemon's are on no list. A newer file may be on its way in.
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && !slices.Contains(paths, path) {
+			if info, _ := entry.Info(); info != nil && info.ModTime().Before(s.hub.started) {
+				paths = append(paths, path)
+			}
+		}
+		return nil
 	})
+	return paths
 }
 
-// Delivered records where the session has put a download on its own machine, and returns where it lies here.
-func (s *Session) Delivered(id int, path string) (here string) {
+// Delivered deletes one of those, and records where the session has put it on its own machine.
+func (s *Session) Delivered(here, there string) {
+	if !slices.Contains(s.Undelivered(), here) {
+		return
+	}
+	_ = os.Remove(here)
 	s.ownDownloads(func(d *download) bool {
-		if d.ID == id && d.State == "complete" && !d.delivered && strings.HasPrefix(d.Filename, s.Downloads()) {
-			here, d.Filename, d.delivered = d.Filename, path, true
+		if d.Filename == here && !d.delivered {
+			d.Filename, d.delivered = there, true
 			s.notices = slices.DeleteFunc(s.notices, func(notice string) bool { return strings.Contains(notice, here+" (") })
 		}
 		return false
 	})
-	return here
 }

@@ -95,9 +95,14 @@ func (r *Instance) stop() {
 		r.process.Stop()
 		r.Desktop.Stop()
 	}
-	if r.Conn.Close(); r.slot != nil {
+	if r.slot != nil {
 		r.slot.Delete()
+		// Its driver may have died before it, and it holds logins.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_, _ = cdp.Do(ctx, r.Conn.Root(), cdpbrowser.Close, proto.Empty{})
 	}
+	r.Conn.Close()
 }
 
 // Protocol returns the description of the browser's CDP.

@@ -91,6 +91,9 @@ func (s *Session) Do(ctx context.Context, rights Rights, seen Seen, call func() 
 	}
 	defer s.turn.give()
 	defer s.leave()
+	if s.refs.Last() == 0 && seen.LastRef > 0 && !seen.Elsewhere {
+		s.notify("this session or its daemon had ended since your last call, and its earlier tabs with it")
+	}
 	if s.refs.SkipTo(seen.LastRef); seen.Elsewhere {
 		s.refs.Forget()
 	}
@@ -107,7 +110,7 @@ func (s *Session) Do(ctx context.Context, rights Rights, seen Seen, call func() 
 		return s.refs.Last(), unproxied
 	}
 	if lost {
-		return s.refs.Last(), fault.New(fault.BrowserLost, "the browser ended, and this session's tabs with it; this call did nothing. Navigate to start afresh: logins are kept")
+		return s.refs.Last(), fault.New(fault.BrowserLost, "the browser ended, and this session's tabs with it; this call did nothing. %s", s.afresh())
 	}
 	err := call()
 	return s.refs.Last(), err
@@ -132,5 +135,12 @@ func (s *Session) Explain(err error) error {
 		return err
 	}
 	s.lost = false
-	return fault.New(fault.BrowserLost, "the browser ended during the call, so its outcome is unknown. Navigate to start afresh: logins are kept")
+	return fault.New(fault.BrowserLost, "the browser ended during the call, so its outcome is unknown. %s", s.afresh())
+}
+
+func (s *Session) afresh() string {
+	if s.private != nil && s.private.Grid != nil {
+		return "Navigate to get another from the Grid, without the logins made in that one"
+	}
+	return "Navigate to start afresh: logins are kept"
 }

@@ -117,7 +117,10 @@ func (c Client) read() (prefix, data []byte, err error) {
 		return nil, nil, fault.New(fault.BadRequest, "%s cannot be read (%v), and is left alone", c.file, err)
 	}
 	servers := gjson.GetBytes(data, c.key)
-	if c.key == "" || data != nil && (!jsontext.Value(data).IsValid() || jsontext.Value(data).Kind() != '{' || servers.Exists() && !servers.IsObject()) {
+	if c.key == "" {
+		return nil, data, fault.New(fault.BadRequest, "%s is TOML, which is left to the command %s; that is not on the PATH", c.file, c.Name)
+	}
+	if data != nil && (!jsontext.Value(data).IsValid() || jsontext.Value(data).Kind() != '{' || servers.Exists() && !servers.IsObject()) {
 		return nil, data, fault.New(fault.BadRequest, "%s is not plain JSON with an object of servers, and is left alone", c.file)
 	}
 	if data == nil {
@@ -126,15 +129,14 @@ func (c Client) read() (prefix, data []byte, err error) {
 	return whole[:len(whole)-len(data)], data, nil
 }
 
-// Add enters the program, and says what it did. What the person has added to an earlier entry is kept, unless the
-// program has arguments of its own.
+// Add enters the program, and says what it did. What an earlier entry has and the program does not is kept.
 func (c Client) Add(ctx context.Context, p Program) (string, error) {
 	prefix, data, unread := c.read()
 	path := c.key + ".tabmux"
 	var old Program
 	if unread == nil && json.Unmarshal([]byte(gjson.GetBytes(data, path).Raw), &old) == nil {
-		if len(p.Args) == 1 && len(old.Args) > 0 && old.Args[0] == p.Args[0] {
-			p.Args = old.Args
+		if len(old.Args) > 0 && old.Args[0] == p.Args[0] {
+			p.Args = merged(old.Args, p.Args[1:])
 		}
 		for name, value := range old.Env {
 			p.Env[name] = cmp.Or(p.Env[name], value)
@@ -144,8 +146,9 @@ func (c Client) Add(ctx context.Context, p Program) (string, error) {
 	if inTOML || bytes.Equal(encode(old), encode(p)) {
 		return c.Title + " has tabmux already.", nil
 	}
-	done := c.Title + " has tabmux now, from its next start."
-	if c.add != nil && old.Command == "" && installed(c.add(p)) {
+	done := c.Title + " runs `tabmux " + shellLine(p.Args) + "` from its next start."
+	// Other users can read a command line.
+	if c.add != nil && old.Command == "" && (!p.secret() || unread != nil) && installed(c.add(p)) {
 		err := run(ctx, c.add(p)...)
 		if err != nil && c.remove != nil && strings.Contains(err.Error(), "already exists") {
 			err = cmp.Or(run(ctx, c.remove...), run(ctx, c.add(p)...))
@@ -166,7 +169,24 @@ func (c Client) Add(ctx context.Context, p Program) (string, error) {
 	if err != nil {
 		return "", fault.New(fault.BadRequest, "%s has an entry for tabmux that is not an object; take that out", c.file)
 	}
-	return done, save(c.file, slices.Concat(prefix, data))
+	if err = save(c.file, slices.Concat(prefix, data)); err == nil && p.secret() {
+		err = os.Chmod(c.file, 0o600)
+	}
+	return done, err
+}
+
+// merged gives arguments the flags, which come with a value each, in place of those of the same names.
+func merged(args, flags []string) []string {
+	args = slices.Clone(args)
+	for pair := range slices.Chunk(flags, 2) {
+		args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, pair[0]+"=") })
+		if i := slices.Index(args, pair[0]); i >= 0 {
+			args = slices.Replace(args, i, min(i+2, len(args)), pair...)
+		} else {
+			args = append(args, pair...)
+		}
+	}
+	return args
 }
 
 // Remove takes the entry out, and says what it did.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -40,7 +41,11 @@ func Self(dir state.Dir, args ...string) (Program, error) {
 		err = fault.New(fault.BadRequest, "`go run` keeps its program only for a while; run `go install ./cmd/tabmux`, and set up with that")
 	}
 	p := Program{Command: path, Args: args, Env: map[string]string{}}
-	for name := range strings.FieldsSeq("HOME PORT IDLE CHROME CHROME_ARGS HEADLESS PROXY") {
+	names := "HOME PORT IDLE CHROME CHROME_ARGS HEADLESS PROXY"
+	if slices.Contains(args, "mcp") {
+		names += " CONNECT FALLBACK PRIVATE POOL GRID COOKIES_FROM SITE"
+	}
+	for name := range strings.FieldsSeq(names) {
 		if value := strings.TrimSpace(os.Getenv("TABMUX_" + name)); value != "" {
 			p.Env["TABMUX_"+name] = value
 		}
@@ -53,6 +58,9 @@ func Self(dir state.Dir, args ...string) (Program, error) {
 	}
 	return p, err
 }
+
+// secret reports whether a setting may hold a token or a password.
+func (p Program) secret() bool { return p.Env["TABMUX_CONNECT"]+p.Env["TABMUX_GRID"] != "" }
 
 // pairs gives each variable as NAME=VALUE, after flag if there is one.
 func (p Program) pairs(flag ...string) (words []string) {
@@ -69,7 +77,7 @@ func run(ctx context.Context, words ...string) error {
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fault.New(fault.LaunchFailed, "`%s` failed (%v): %s", shellLine(words), err, page.Plain(string(out), 500))
+		return fault.New(fault.LaunchFailed, "`%s` failed (%v): %s", shellLine(words[:min(len(words), 3)]), err, page.Plain(string(out), 500))
 	}
 	return nil
 }
@@ -90,11 +98,15 @@ func shellLine(words []string) string {
 func save(path string, data []byte) error {
 	path = state.RealPath(path)
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	// Renaming over it would get round both.
+	if info, _ := os.Lstat(path); info != nil && (!info.Mode().IsRegular() || info.Mode()&0o200 == 0) {
+		err = errors.New("it is read-only, or a link to nothing")
+	}
 	if err == nil {
 		err = atomic.WriteFile(path, bytes.NewReader(data))
 	}
 	if err != nil {
-		return fault.New(fault.BadRequest, "%s cannot be written (%v); check its folder, or use --print", path, err)
+		return fault.New(fault.BadRequest, "%s cannot be written (%v); mend that, or use --print", path, err)
 	}
 	return nil
 }
