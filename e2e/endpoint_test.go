@@ -262,7 +262,6 @@ func TestAServiceWorkerServesEveryone(t *testing.T) {
 }
 
 func TestAHugeReplyPasses(t *testing.T) {
-	t.Parallel()
 	c := dial(t, plainHome(t).url(t, "--ws"))
 	_, page := c.open("about:blank")
 	equal(t, len(c.eval(page, `'x'.repeat(100e6)`).(string)), 100_000_000)

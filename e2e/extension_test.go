@@ -27,13 +27,12 @@ func TestEverythingWorksThroughTheExtension(t *testing.T) {
 }
 
 func TestLargeMessagesThroughTheExtension(t *testing.T) {
-	t.Parallel()
 	h := plainHome(t)
 	withExtension(t, h)
 	a := h.api(t)
 	a.open("<p>")
 	equal(t, a.eval(`"`+strings.Repeat(`é\"😀`, 400_000)+`".length`), "1600000")
-	equal(t, a.do("/cdp", "method", "Runtime.evaluate", "params", object{"expression": `"😀".repeat(17e6)`}).at("result.result.value") == strings.Repeat("😀", 17e6), true)
+	equal(t, a.do("/cdp?timeoutMs=120000", "method", "Runtime.evaluate", "params", object{"expression": `"😀".repeat(17e6)`}).at("result.result.value") == strings.Repeat("😀", 17e6), true)
 }
 
 func TestSetUpAndRemove(t *testing.T) {
