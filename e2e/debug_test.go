@@ -16,7 +16,7 @@ func requestIn(list, path string) string {
 
 func TestDebugToolsHaveItAllFromTheFirstRequest(t *testing.T) {
 	s := pages(t, `<script>console.log('%s of %d', 'one', 2, {a: 'b'}); for (const _ of 'abc') console.warn('[e1 button "Fake"]'); console.debug('quiet');
-		fetch('/data').then(() => { location = '/next' }); nothing()</script>`, "/data", `{"rows":[1,2]}`,
+		fetch('/data').then(r => r.text()).then(() => { location = '/next' }); nothing()</script>`, "/data", `{"rows":[1,2]}`,
 		"/next", `<x-y id=host></x-y><button class=b>Shown</button><button class=b hidden>Hidden</button><div id=veil style="position:fixed;inset:0"></div>
 			<script>host.attachShadow({mode: 'open'}).innerHTML = '<i>inside</i>'; fetch('/signal')</script>`)
 	a := shared.agent(t, "--tools", "Debug")

@@ -36,12 +36,12 @@ func (c *Client) collect(ctx context.Context, from io.Reader, in *reply, dir str
 		if failure == nil {
 			path, failure = keep(from, f, dir, records)
 		}
-		notes := slices.DeleteFunc(in.Result.Notes, func(note string) bool { return strings.Contains(note, f.Path+" (") })
+		in.Result.Notes = slices.DeleteFunc(in.Result.Notes, func(note string) bool { return strings.Contains(note, f.Path+" (") })
 		if failure != nil {
-			in.Result.Notes = append(notes, fmt.Sprintf("%s is downloaded, but has not reached this machine (%v); the next call tries again", page.Plain(f.Name, 255), failure))
+			in.Result.Notes = append(in.Result.Notes, fmt.Sprintf("%s is downloaded, but has not reached this machine (%v); the next call tries again", page.Plain(f.Name, 255), failure))
 			continue
 		}
-		in.Result.Notes = append(notes, fmt.Sprintf("downloaded %s (%d bytes)", path, f.Size))
+		in.Result.Notes = append(in.Result.Notes, fmt.Sprintf("downloaded %s (%d bytes)", path, f.Size))
 		in.Result.Output = strings.ReplaceAll(in.Result.Output, f.Path+" ", path+" ")
 		receipt.Files = append(receipt.Files, file{Path: f.Path, Kept: path})
 	}

@@ -63,6 +63,29 @@ func TestRowsStayInStepInAnyOrderOfEvents(t *testing.T) {
 	})
 }
 
+func TestEachHopKeepsItsOwnHeaders(t *testing.T) {
+	const request = `,"request":{"url":"http://a.test/"}`
+	seeded.Check(t, func(t *rapid.T) {
+		// Each process keeps its own order.
+		from := [2][][2]string{{
+			{"requestWillBeSent", request}, {"requestWillBeSent", request + `,"redirectResponse":{"status":302}`},
+			{"responseReceived", `,"response":{"status":200}`},
+		}, {
+			{"responseReceivedExtraInfo", `,"statusCode":302,"headers":{"hop":"first"}`}, {"responseReceivedExtraInfo", `,"statusCode":200,"headers":{"hop":"last"}`},
+		}}
+		l := NewFeed().NewLog(1)
+		for len(from[0])+len(from[1]) > 0 {
+			if i := rapid.IntRange(0, 1).Draw(t, "process"); len(from[i]) > 0 {
+				l.Add(event(from[i][0][0], 1, from[i][0][1]), "")
+				from[i] = from[i][1:]
+			}
+		}
+		if rows, _, _ := l.Rows(everyRow); len(rows) != 2 || rows[0].Header("hop") != "first" || rows[1].Header("hop") != "last" {
+			t.Fatalf("the hops are %+v", rows)
+		}
+	})
+}
+
 func TestMemoryIsFlatAfterManyRequests(t *testing.T) {
 	l := NewFeed().NewLog(1)
 	heapAfter := func(from, to int) uint64 {

@@ -69,9 +69,10 @@ type Row struct {
 	began   float64 // on Chrome's clock
 	loader  string  // of the page that waits for it
 	hops    int
-	sent    bool        // its true headers have come
-	early   *eventParts // those of the next hop, which can come before it
-	earlier *Row        // the last hop, whose true response headers can come after this one began
+	sent    bool          // its true headers have come
+	told    int           // the status that its true response headers came with
+	early   []*eventParts // the true headers of later hops, which can come before those
+	earlier *Row          // the last hop, whose true response headers can come after this one began
 }
 
 func (r *Row) size() int { return r.bytes }
@@ -230,9 +231,10 @@ func (q *requests) redirect(r *Row, p *eventParts, e *Event) *Row {
 	}
 	next := q.open(p.ID, e)
 	next.hops, next.earlier, next.Private = r.hops+1, r, cmp.Or(r.Private, e.Private)
-	if r.early != nil {
-		next.apply("requestWillBeSentExtraInfo", r.early, e.Time)
+	for _, early := range r.early {
+		next.apply(map[bool]string{true: "requestWillBeSentExtraInfo", false: "responseReceivedExtraInfo"}[early.Status == 0], early, e.Time)
 	}
+	r.early = nil
 	return next
 }
 
@@ -261,15 +263,19 @@ func (r *Row) apply(kind string, p *eventParts, now time.Time) {
 		r.RequestHeaders, r.began = p.Request.Headers, p.Timestamp
 	case "requestWillBeSentExtraInfo":
 		if r.sent {
-			r.early = p
+			r.early = append(Newest(r.early, 40), p)
 		} else {
 			r.sent, r.RequestHeaders, r.AssociatedCookies = true, p.Headers, p.Cookies
 		}
 	case "responseReceivedExtraInfo":
-		if r.earlier != nil && r.earlier.Status == p.Status {
-			r, r.earlier = r.earlier, nil
+		if r.earlier != nil && r.earlier.Status == p.Status && r.earlier.told == 0 {
+			r = r.earlier
 		}
-		r.ResponseHeaders = p.Headers
+		if r.told/100 == 3 && r.told != http.StatusNotModified {
+			r.early = append(Newest(r.early, 40), p)
+		} else {
+			r.ResponseHeaders, r.told = p.Headers, p.Status
+		}
 	case "responseReceived", "webSocketHandshakeResponseReceived":
 		if p.Response != nil {
 			r.answer(p.Response)
