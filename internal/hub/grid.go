@@ -162,7 +162,7 @@ func (r *Instance) keepSlot() {
 		}
 		if r.slot.Gone(r.hub.ctx, keepEvery) || silent >= silentKeeps {
 			slog.Warn("the Grid has lost a browser", "name", r.browser.name)
-			r.Conn.Close()
+			r.stop()
 		}
 	}
 }
