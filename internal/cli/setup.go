@@ -169,10 +169,7 @@ func checkSessionSettings(cmd *cobra.Command) error {
 }
 
 func runDoctor(cmd *cobra.Command, client *daemon.Client, _ []string) error {
-	findings := setup.Doctor(cmd.Context(), client, setting(cmd, "connect"))
-	if err := checkSessionSettings(cmd); err != nil && findings[0].Check != "settings" {
-		findings = append(findings, setup.Finding{Check: "settings", State: "fault", Text: fault.From(err).Message})
-	}
+	findings := setup.Doctor(cmd.Context(), client, setting(cmd, "connect"), checkSessionSettings(cmd))
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, f := range findings {

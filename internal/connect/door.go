@@ -47,9 +47,7 @@ func (d Door) serve(r *http.Request, session *hub.Session, out *reply) error {
 		return fault.New(fault.BadRequest, "the call cannot be read (%s), and did nothing", fault.From(err).Message)
 	}
 	if r.Method == http.MethodPut {
-		for _, f := range in.Files {
-			session.Delivered(f.Path, f.Kept)
-		}
+		session.Delivered(in.Kept)
 		return nil
 	}
 	c := &op.Call{Caller: d.Caller, Session: session, Dir: d.Hub.Dir, Sent: map[string]string{}}
@@ -57,10 +55,10 @@ func (d Door) serve(r *http.Request, session *hub.Session, out *reply) error {
 		return err
 	}
 	for _, f := range in.Files {
-		// A folder for each keeps its name.
 		if !filepath.IsLocal(f.Name) || filepath.Base(f.Name) != f.Name {
 			f.Name = hub.FileName(f.Name)
 		}
+		// A folder for each keeps its name.
 		c.Sent[f.Path] = filepath.Join(session.Uploads(), rand.Text(), f.Name)
 		if err := store(rest, f, c.Sent[f.Path]); err != nil {
 			return fault.New(fault.BadRequest, "%q did not reach the browser's machine whole (%v), and this call did nothing", f.Path, err)

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -30,7 +29,7 @@ func (c *Client) collect(ctx context.Context, from io.Reader, in *reply, dir str
 	if failure == nil {
 		_, failure = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
-	var receipt call
+	receipt := call{Kept: map[string]string{}}
 	for _, f := range in.Files {
 		var path string
 		if failure == nil {
@@ -43,7 +42,7 @@ func (c *Client) collect(ctx context.Context, from io.Reader, in *reply, dir str
 		}
 		in.Result.Notes = append(in.Result.Notes, fmt.Sprintf("downloaded %s (%d bytes)", path, f.Size))
 		in.Result.Output = strings.ReplaceAll(in.Result.Output, f.Path+" ", path+" ")
-		receipt.Files = append(receipt.Files, file{Path: f.Path, Kept: path})
+		receipt.Kept[f.Path] = path
 	}
 	message, size, _ := pack(receipt, nil)
 	if body, err := c.do(ctx, http.MethodPut, message, size); err == nil {
@@ -73,7 +72,8 @@ func keep(from io.Reader, f file, dir, records string) (string, error) {
 		err = os.Rename(part, path)
 	}
 	if err != nil {
-		return "", cmp.Or(err, os.Remove(path))
+		_ = os.Remove(path)
+		return "", err
 	}
 	return path, state.WriteFile(record, []byte(path))
 }

@@ -38,7 +38,8 @@ type Rights struct {
 
 type call struct {
 	op.Request
-	Files []file `json:"files,omitempty"`
+	Files []file            `json:"files,omitempty"`
+	Kept  map[string]string `json:"kept,omitempty"` // of a receipt: where each download is now, by the sender's path
 }
 
 type reply struct {
@@ -49,7 +50,6 @@ type reply struct {
 type file struct {
 	Path     string    `json:"path"` // as the sender's texts have it
 	Name     string    `json:"name,omitempty"`
-	Kept     string    `json:"kept,omitempty"` // in a receipt, where it is now
 	Size     int64     `json:"size,omitzero"`
 	Modified time.Time `json:"modified,omitzero"`
 

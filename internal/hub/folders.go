@@ -47,17 +47,26 @@ func (s *Session) Undelivered() (paths []string) {
 	return paths
 }
 
-// Delivered deletes one of those, and records where the session has put it on its own machine.
-func (s *Session) Delivered(here, there string) {
-	if !slices.Contains(s.Undelivered(), here) {
+// Delivered deletes those of them that the session has kept, and records where: by their paths here.
+func (s *Session) Delivered(kept map[string]string) {
+	for _, here := range s.Undelivered() {
+		if there, ok := kept[here]; ok {
+			_ = os.Remove(here)
+			s.moved(here, there)
+		}
+	}
+}
+
+func (s *Session) moved(here, there string) {
+	s.hub.mu.Lock()
+	defer s.hub.mu.Unlock()
+	if s.browser == nil {
 		return
 	}
-	_ = os.Remove(here)
-	s.ownDownloads(func(d *download) bool {
-		if d.Filename == here && !d.delivered {
+	for _, d := range s.browser.downloads {
+		if d.session == s && d.Filename == here && !d.delivered {
 			d.Filename, d.delivered = there, true
 			s.notices = slices.DeleteFunc(s.notices, func(notice string) bool { return strings.Contains(notice, here+" (") })
 		}
-		return false
-	})
+	}
 }

@@ -69,10 +69,15 @@ type Row struct {
 	began   float64 // on Chrome's clock
 	loader  string  // of the page that waits for it
 	hops    int
-	sent    bool          // its true headers have come
-	told    int           // the status that its true response headers came with
-	early   []*eventParts // the true headers of later hops, which can come before those
-	earlier *Row          // the last hop, whose true response headers can come after this one began
+	sent    bool         // its true headers have come
+	told    int          // the status that its true response headers came with
+	early   []earlyEvent // the true headers of later hops, which can come before those
+	earlier *Row         // the last hop, whose true response headers can come after this one began
+}
+
+type earlyEvent struct {
+	kind  string
+	parts *eventParts
 }
 
 func (r *Row) size() int { return r.bytes }
@@ -232,7 +237,7 @@ func (q *requests) redirect(r *Row, p *eventParts, e *Event) *Row {
 	next := q.open(p.ID, e)
 	next.hops, next.earlier, next.Private = r.hops+1, r, cmp.Or(r.Private, e.Private)
 	for _, early := range r.early {
-		next.apply(map[bool]string{true: "requestWillBeSentExtraInfo", false: "responseReceivedExtraInfo"}[early.Status == 0], early, e.Time)
+		next.apply(early.kind, early.parts, e.Time)
 	}
 	r.early = nil
 	return next
@@ -263,7 +268,7 @@ func (r *Row) apply(kind string, p *eventParts, now time.Time) {
 		r.RequestHeaders, r.began = p.Request.Headers, p.Timestamp
 	case "requestWillBeSentExtraInfo":
 		if r.sent {
-			r.early = append(Newest(r.early, 40), p)
+			r.early = append(Newest(r.early, 40), earlyEvent{kind, p})
 		} else {
 			r.sent, r.RequestHeaders, r.AssociatedCookies = true, p.Headers, p.Cookies
 		}
@@ -272,7 +277,7 @@ func (r *Row) apply(kind string, p *eventParts, now time.Time) {
 			r = r.earlier
 		}
 		if r.told/100 == 3 && r.told != http.StatusNotModified {
-			r.early = append(Newest(r.early, 40), p)
+			r.early = append(Newest(r.early, 40), earlyEvent{kind, p})
 		} else {
 			r.ResponseHeaders, r.told = p.Headers, p.Status
 		}

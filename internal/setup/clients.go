@@ -116,11 +116,10 @@ func (c Client) read() (prefix, data []byte, err error) {
 	if err != nil {
 		return nil, nil, fault.New(fault.BadRequest, "%s cannot be read (%v), and is left alone", c.file, err)
 	}
-	servers := gjson.GetBytes(data, c.key)
 	if c.key == "" {
 		return nil, data, fault.New(fault.BadRequest, "%s is TOML, which is left to the command %s; that is not on the PATH", c.file, c.Name)
 	}
-	if data != nil && (!jsontext.Value(data).IsValid() || jsontext.Value(data).Kind() != '{' || servers.Exists() && !servers.IsObject()) {
+	if servers := gjson.GetBytes(data, c.key); data != nil && (!jsontext.Value(data).IsValid() || jsontext.Value(data).Kind() != '{' || servers.Exists() && !servers.IsObject()) {
 		return nil, data, fault.New(fault.BadRequest, "%s is not plain JSON with an object of servers, and is left alone", c.file)
 	}
 	if data == nil {

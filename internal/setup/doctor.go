@@ -42,7 +42,8 @@ func found(check, text string, err error) Finding {
 }
 
 // Doctor checks the machine, and the link to another if there is one. It starts no daemon and leaves nothing behind.
-func Doctor(ctx context.Context, client *daemon.Client, link string) (all []Finding) {
+// misread is what a session would say of its own settings.
+func Doctor(ctx context.Context, client *daemon.Client, link string, misread error) (all []Finding) {
 	settings, err := daemon.SettingsFromEnv()
 	if err != nil {
 		return []Finding{found("settings", "", err)}
@@ -61,6 +62,9 @@ func Doctor(ctx context.Context, client *daemon.Client, link string) (all []Find
 			_, err = remote.Rights(ctx)
 		}
 		all = append(all, found("connect", "the other machine's daemon answers, and knows the token", err))
+	}
+	if misread != nil {
+		all = append(all, found("settings", "", misread))
 	}
 	return all
 }
