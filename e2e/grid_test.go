@@ -21,7 +21,9 @@ import (
 func chromedriver(t *testing.T) string {
 	t.Helper()
 	port := freePort()
-	background(t, exec.Command("chromedriver", "--port="+port))
+	driver := exec.Command("chromedriver", "--port="+port)
+	driver.Env = append(os.Environ(), "TMPDIR="+scratch) // it leaves profiles behind
+	background(t, driver)
 	eventually(t, "chromedriver listens", func() bool { return listening(port) })
 	address := "http://127.0.0.1:" + port
 	t.Cleanup(func() { get(t, address+"/shutdown") })

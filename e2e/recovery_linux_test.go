@@ -107,6 +107,19 @@ func TestAFrozenBrowserIsReplaced(t *testing.T) {
 	equal(t, slices.Contains(h.processes(""), pid), false)
 }
 
+// A browser that quits closes its tabs before its connection.
+func TestAQuitIsToldLikeACrash(t *testing.T) {
+	t.Parallel()
+	h, s := newHome(t), pages(t, `<p>Page`)
+	a := h.agent(t)
+	a.do("navigate", "url", s.URL)
+	a.do("tabs", "action", "new", "url", s.URL)
+	signal(h.status(t).Browsers[0].PID, syscall.SIGINT)
+	eventually(t, "the end is noticed", func() bool { return h.running(t) == 0 })
+	a.fails("browser_lost", "snapshot")
+	lacks(t, a.last()+a.do("navigate", "url", s.URL), "current tab is now")
+}
+
 func TestAFrozenDaemonIsReplaced(t *testing.T) {
 	t.Parallel()
 	h, s := newHome(t), loginSite(t)

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -47,13 +48,17 @@ func (r *Instance) destroyed(e *target.EventTargetDestroyed) {
 	}
 }
 
+const hasClosed = "has closed"
+
+var closingNotice = regexp.MustCompile(`^t\d+ ` + hasClosed)
+
 // drop forgets a tab that has closed. It needs hub.mu.
 func (r *Instance) drop(t *Tab) {
 	delete(r.tabs, t.Target)
 	close(t.closed)
 	r.lastUsed = time.Now()
 	for _, s := range r.hub.sessions {
-		s.lose(t, "has closed")
+		s.lose(t, hasClosed)
 	}
 	t.End()
 	r.hub.touch()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -147,7 +149,10 @@ func (r *Instance) forgetTabs() {
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
 	for _, s := range r.hub.sessions {
-		if len(s.tabs) > 0 && s.tabs[0].in == r || s.current != nil && s.current.in == r {
+		// A browser that quits closes its tabs first.
+		bereft := s.running() == r && strings.HasSuffix(s.orphaned, hasClosed)
+		if bereft || len(s.tabs) > 0 && s.tabs[0].in == r || s.current != nil && s.current.in == r {
+			s.notices = slices.DeleteFunc(s.notices, closingNotice.MatchString)
 			s.tabs, s.current, s.locked, s.confined, s.orphaned, s.news = nil, nil, false, false, "", nil
 			s.lost = !r.stopping
 		}
