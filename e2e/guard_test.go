@@ -114,6 +114,28 @@ func TestSecretsStayHiddenOnAnAllowedOrigin(t *testing.T) {
 	a.fails("sensitive_page", "snapshot")
 }
 
+func TestASecretInATextarea(t *testing.T) {
+	h := newHome(t)
+	s := pages(t, `<textarea aria-label=Code autocomplete=one-time-code>7731</textarea><label>Enter your recovery passphrase <textarea id=words></textarea></label>
+		<textarea aria-label=Dots style="-webkit-text-security:disc">0042</textarea><button aria-labelledby=words></button>`,
+		"/a", `<label>Card number: <textarea></textarea></label>`, "/b", `<textarea placeholder=请输入支付密码></textarea>`,
+		"/about", `<label>Password reset message <textarea>Dear</textarea></label><textarea placeholder="Never share your password"></textarea><textarea placeholder=请勿填写密码></textarea>`)
+	a := h.agent(t, "--tools", "debug")
+	for _, path := range []string{"/", "/a", "/b"} {
+		a.fails("sensitive_page", "navigate", "url", s.URL+path)
+	}
+	has(t, a.do("navigate", "url", s.URL+"/about"), `value="Dear"`)
+	h.must(t, "allow", "127.0.0.1")
+	has(t, a.do("navigate", "url", s.URL), `"Code" secret filled`, `"Dots" secret filled`)
+	lacks(t, a.do("type", "target", "#words", "text", "plum\nfig"), "differs")
+	has(t, a.page(), `passphrase" secret filled`)
+	a.do("read")
+	a.do("html")
+	a.do("query", "selector", "textarea")
+	a.do("inspect", "target", "#words")
+	lacks(t, strings.ReplaceAll(strings.Join(a.replies, ""), s.URL, ""), "7731", "0042", "plum")
+}
+
 func TestCopiesOfASecretAreMasked(t *testing.T) {
 	h := newHome(t)
 	h.must(t, "allow", "127.0.0.1")

@@ -76,7 +76,10 @@ export function kindOf(field) {
 }
 
 /** @param {Element} field */
-const heldBy = (field) => (field instanceof HTMLInputElement ? field.value : fieldValue(field));
+const heldBy = (field) =>
+  field instanceof HTMLInputElement || secretKind(field)
+    ? /** @type {HTMLInputElement} */ (field).value
+    : fieldValue(field);
 
 /** @param {HTMLElement} field */
 export function focusField(field) {

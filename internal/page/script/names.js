@@ -70,7 +70,7 @@ export function fieldValue(el) {
     return secretKind(el) ? "" : el.value;
   }
   if (isConduit(el)) return drawnLines(el);
-  if (el instanceof HTMLTextAreaElement) return el.value;
+  if (el instanceof HTMLTextAreaElement) return secretKind(el) ? "" : el.value;
   if (el instanceof HTMLProgressElement || el instanceof HTMLMeterElement) {
     return el.hasAttribute("value") ? `${el.value}/${el.max}` : "";
   }

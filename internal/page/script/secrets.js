@@ -40,33 +40,41 @@ const wordsOf = (clue) =>
     .toLowerCase()
     .replace(/[^\p{L}\d]+/gu, " ");
 
+/** @param {Element} el */
+const cluesOf = (el) =>
+  [
+    el.getAttribute("name"),
+    el.id,
+    el.ariaLabel,
+    el.getAttribute("placeholder"),
+    ...[...labelsOf(el), ...(el.ariaLabelledByElements ?? [])].map((label) => label.textContent),
+  ].flatMap((clue) => (clue ? wordsOf(clue) : []));
+
+/** Whether a clue names a secret and no more. A box for longer text is often one about secrets.
+ * @param {RegExp} word @param {string} clue */
+function isJust(word, clue) {
+  const [found, before] = [word.exec(clue), /^( |(enter|paste|type|the|your) |请?输入)*([a-z]+|\p{sc=Han}{2})?$/u];
+  return !!found && !clue.slice(found.index + found[0].length).trim() && before.test(clue.slice(0, found.index));
+}
+
 /** The kind of secret that a field holds, or "". @param {Element} el @returns {string} */
 export function secretKind(el) {
   const line = el instanceof HTMLInputElement && /^(password|text|tel|number|month)$/.test(el.type);
   if (!line && !(el instanceof HTMLTextAreaElement)) return "";
   if (el.type === "password" || oncePassword.has(el)) return "a password";
   const tokens = (el.getAttribute("autocomplete") ?? "").toLowerCase();
-  const labels = line ? [...labelsOf(el), ...(el.ariaLabelledByElements ?? [])].map((label) => label.textContent) : [];
-  const clues = (line ? [el.name, el.id, el.ariaLabel, el.placeholder, ...labels] : []).flatMap((clue) =>
-    clue ? wordsOf(clue) : [],
-  );
+  const clues = cluesOf(el);
   const about = clues.some((clue) => ABOUT.test(clue));
-  const kind = KINDS.find(([, token, word]) => token.test(tokens) || (!about && clues.some((clue) => word.test(clue))));
+  const names = (/** @type {RegExp} */ word) => clues.some((clue) => (line ? word.test(clue) : isJust(word, clue)));
+  const kind = KINDS.find(([, token, word]) => token.test(tokens) || (!about && names(word)));
   if (kind) return kind[0];
   const masked = /disc|circle|square/.test(getComputedStyle(el).getPropertyValue("-webkit-text-security"));
   return masked || known.has(el.value) ? "a password" : "";
 }
 
-/** Whether a box for longer text is called like a secret field. That does not close its page.
+/** Whether the name of a box for longer text mentions a secret. That does not close its page.
  * @param {Element} el */
-export const isNamedSecret = (el) =>
-  [
-    el.getAttribute("name"),
-    el.id,
-    el.ariaLabel,
-    el.getAttribute("placeholder"),
-    ...labelsOf(el).map((l) => l.textContent),
-  ].some((clue) => clue && KINDS.some(([, , word]) => word.test(wordsOf(clue))));
+export const isNamedSecret = (el) => cluesOf(el).some((clue) => KINDS.some(([, , word]) => word.test(clue)));
 
 /** The last field of which the daemon was told. @type {Element | undefined} */
 let lastFilled;

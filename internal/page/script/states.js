@@ -48,8 +48,8 @@ function fieldStates(el, name, options) {
   if (input && (input.type === "file" || (input.type in WHOLE_VALUES && input.type !== "range"))) {
     states += ` type=${input.type}`;
   }
-  if (input && secretKind(input)) {
-    states += input.value ? " secret filled" : " secret";
+  if (secretKind(el)) {
+    states += /** @type {HTMLInputElement} */ (el).value ? " secret filled" : " secret";
   } else {
     const value = denoise(fieldValue(el)).replace(/\r/g, "");
     const placeholder = tidy(el.getAttribute("placeholder") ?? el.getAttribute("data-placeholder") ?? "");
