@@ -90,7 +90,7 @@ func (c Client) Entry(p Program) string {
 
 // Advice says how to get the entry in by hand.
 func (c Client) Advice(p Program) string {
-	if c.add == nil {
+	if c.add == nil || p.secret() {
 		return "Merge this into " + c.file + ":"
 	}
 	return "Run this:\n  " + shellLine(c.add(p)) + "\nOr merge this into " + c.file + ":"
@@ -147,12 +147,15 @@ func (c Client) Add(ctx context.Context, p Program) (string, error) {
 	}
 	done := c.Title + " runs `tabmux " + shellLine(p.Args) + "` from its next start."
 	// Other users can read a command line.
-	if c.add != nil && old.Command == "" && (!p.secret() || unread != nil) && installed(c.add(p)) {
+	if c.add != nil && old.Command == "" && !p.secret() && installed(c.add(p)) {
 		err := run(ctx, c.add(p)...)
 		if err != nil && c.remove != nil && strings.Contains(err.Error(), "already exists") {
 			err = cmp.Or(run(ctx, c.remove...), run(ctx, c.add(p)...))
 		}
 		return done, err
+	}
+	if c.key == "" && p.secret() {
+		unread = fault.New(fault.BadRequest, "`%s mcp add` would show TABMUX_CONNECT or TABMUX_GRID to the other users of this machine", c.Name)
 	}
 	if unread != nil {
 		return "", fault.New(fault.BadRequest, "%s. %s\n%s", fault.From(unread).Message, c.Advice(p), c.Entry(p))
