@@ -74,6 +74,11 @@ func TestSetupUsesTheClientsCommand(t *testing.T) {
 	e := h.cli(t, dir, "setup", "claude")
 	has(t, e.stderr, "not signed in")
 	equal(t, e.code, 1)
+
+	h.env = append(h.env, "TABMUX_CONNECT=http://127.0.0.1:9/t/secret/mcp")
+	has(t, h.cli(t, dir, "setup", "codex").stderr, "other users", "env.TABMUX_CONNECT")
+	h.must(t, "setup", "gemini")
+	lacks(t, content(dir, "calls"), "secret")
 }
 
 func TestTheDaemonAsAService(t *testing.T) {
@@ -127,6 +132,9 @@ func TestDoctorGivesEachFix(t *testing.T) {
 func TestCompletionAndSkill(t *testing.T) {
 	for words, want := range map[string]string{"set": "setup", "setup cl": "claude-desktop", "tabs ": "select", "mcp --allow eval,c": "eval,cookies", "stop ": "default"} {
 		has(t, shared.must(t, append([]string{"__complete"}, strings.Split(words, " ")...)...), want)
+	}
+	for words, code := range map[string]int{"completion zsh": 0, "completion": 0, "completion tcsh": 2, "help setup claude": 0, "help": 0, "help nope": 2} {
+		equal(t, shared.cli(t, scratch, strings.Fields(words)...).code, code)
 	}
 	skill := shared.must(t, "skill")
 	has(t, skill, "---\nname: tabmux\ndescription: ")

@@ -123,7 +123,21 @@ func newRoot(first string) *cobra.Command {
 		}
 	}
 	complete(root)
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics makes wrong usage of what cobra's own commands would answer with help and success.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 }
 
 func kebab(name string) string {
