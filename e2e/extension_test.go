@@ -149,6 +149,32 @@ func TestThePopupsSettings(t *testing.T) {
 	equal(t, fmt.Sprint(health.at("profileName"), health.at("profileNote"), b.Rate, b.RateLimit), "Büro <b>Shophard7")
 }
 
+func TestThePopupInTheDarkAndByKeyboard(t *testing.T) {
+	h := newHome(t)
+	e := withExtension(t, h)
+	h.must(t, "tabs", "--session", "helper")
+	e.shows("helper")
+	for scheme, dark := range map[string]bool{"light": false, "dark": true} {
+		e.do(e.popup, "Emulation.setEmulatedMedia", "features", []object{{"name": "prefers-color-scheme", "value": scheme}})
+		e.until("the popup is "+scheme, `["backgroundColor", "color"].map(name => getComputedStyle(document.body)[name].match(/\d+/) < 128).join() == "%t,%t"`, dark, !dark)
+	}
+	press := func(key, text string, code int) {
+		for _, kind := range []string{"keyDown", "keyUp"} {
+			e.do(e.popup, "Input.dispatchKeyEvent", "type", kind, "key", key, "text", text, "windowsVirtualKeyCode", code)
+		}
+	}
+	e.do(e.popup, "Emulation.setFocusEmulationEnabled", "enabled", true)
+	eventually(t, "Tab reaches the session's button", func() bool {
+		press("Tab", "", 9)
+		return e.chrome(`document.activeElement.ariaLabel`) == "Pause helper"
+	})
+	// The list is made anew after each press.
+	for _, next := range []string{"Resume helper", "Pause helper"} {
+		press("Enter", "\r", 13)
+		e.until("the focus is on "+next, `document.activeElement.ariaLabel == %q`, next)
+	}
+}
+
 func TestTheExtensionLasts(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

@@ -120,6 +120,24 @@ func TestAQuitIsToldLikeACrash(t *testing.T) {
 	lacks(t, a.last()+a.do("navigate", "url", s.URL), "current tab is now")
 }
 
+func TestASilentGridNodeIsLost(t *testing.T) {
+	t.Parallel()
+	driver := chromedriver(t)
+	h, s := newHome(t), pages(t, `<p>Page`)
+	a := h.agent(t, "--grid", driver)
+	a.do("navigate", "url", s.URL)
+	_, sessions := get(t, driver+"/sessions")
+	pid := answer{body: sessions}.number("value.0.capabilities.goog:processID")
+	signal(pid, syscall.SIGSTOP)
+	defer signal(pid, syscall.SIGKILL)
+	if !within(2*time.Minute, func() bool { return strings.Contains(content(h.dir, "daemon.log"), "has lost a browser") }) {
+		t.Fatal("the silence is not noticed")
+	}
+	eventually(t, "it is given up", func() bool { return h.running(t) == 0 })
+	a.fails("browser_lost", "snapshot")
+	has(t, a.do("navigate", "url", s.URL), "Page")
+}
+
 func TestAFrozenDaemonIsReplaced(t *testing.T) {
 	t.Parallel()
 	h, s := newHome(t), loginSite(t)
