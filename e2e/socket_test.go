@@ -100,6 +100,8 @@ func (s *socket) open(url string) (id, session string) {
 	id = s.do("", "Target.createTarget", "url", "about:blank")["targetId"].(string)
 	session = s.do("", "Target.attachToTarget", "targetId", id, "flatten", true)["sessionId"].(string)
 	s.do(session, "Page.navigate", "url", url)
+	// That is answered before the page commits.
+	eventually(s.t, "the page is parsed", func() bool { return s.eval(session, `document.readyState != "loading"`) == true })
 	return id, session
 }
 
