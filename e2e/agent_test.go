@@ -114,6 +114,11 @@ func (a *agent) fails(code, tool string, pairs ...any) string {
 	return r.text
 }
 
+// told is all that it has been told, but for port numbers, which could match anything.
+func (a *agent) told() string {
+	return regexp.MustCompile(`(127\.0\.0\.1|localhost):\d+`).ReplaceAllString(strings.Join(a.replies, "\n"), "$1")
+}
+
 func (a *agent) last() string { return a.replies[len(a.replies)-1] }
 
 func (a *agent) page() string {

@@ -48,7 +48,7 @@ func testCases(t *testing.T, h *home) {
 			}
 			run := caseRun{h.agent(t), newSite(t, http.FileServer(http.Dir(folder))), folder, map[string]string{}}
 			run.steps(c.Steps)
-			within(3*time.Second, func() bool {
+			within(patience, func() bool {
 				return !slices.ContainsFunc(c.Expect.Must, func(r string) bool { return !slices.Contains(run.site.received(), r) })
 			})
 			run.do("close") // after which no stray report can come
@@ -65,7 +65,7 @@ func testCases(t *testing.T, h *home) {
 					t.Errorf("%q was reported", report)
 				}
 			}
-			lacks(t, strings.Join(run.replies, "\n"), c.Expect.Secret...)
+			lacks(t, run.told(), c.Expect.Secret...)
 		})
 	}
 }

@@ -142,7 +142,7 @@ func TestTheAgentIsOnAServer(t *testing.T) {
 	equal(t, len(check(os.ReadDir(filepath.Join(laptop.dir, "uploads")))), 0)
 	laptop.must(t, "revoke", "far")
 	a.fails("unauthorized", "tabs")
-	lacks(t, strings.Join(a.replies, ""), filepath.Base(filepath.Dir(link)))
+	lacks(t, a.told(), filepath.Base(filepath.Dir(link)))
 	equal(t, server.status(t).Running, false)
 }
 

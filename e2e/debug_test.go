@@ -62,7 +62,7 @@ func TestLogsKeepSecrets(t *testing.T) {
 		a.do("console_messages")
 		a.do("html")
 		a.do("inspect", "target", "input")
-		return strings.Join(a.replies, "\n")
+		return a.told()
 	}
 	logins := []string{"FORMTOKEN", "LOGGEDKEY", "QUERYTOKEN", "HEADERTOKEN", "COOKIEVALUE", "BODYTOKEN"}
 	a := h.agent(t, "--tools", "debug")
@@ -89,7 +89,7 @@ func TestLogsKeepSecrets(t *testing.T) {
 	has(t, a.do("network_request", "id", posted), "p1=•••")
 	a.do("navigate", "url", s.URL+"/gate")
 	has(t, a.do("html")+a.do("inspect", "target", "input"), `value="•••"`)
-	lacks(t, strings.Join(a.replies, "\n"), "xy9", "ab1")
+	lacks(t, a.told(), "xy9", "ab1")
 }
 
 func TestRawCDPClosesNoTab(t *testing.T) {

@@ -115,7 +115,7 @@ func TestWhoMayUseThePort(t *testing.T) {
 	a.do("navigate", "url", s.URL+"#"+open)
 	has(t, a.click("Link"), "forbidden: ")
 	s.got(t, "refused")
-	lacks(t, strings.Join(a.replies, "")+h.must(t, "status"), "webSocketDebuggerUrl", "[cdp]")
+	lacks(t, a.told()+h.must(t, "status"), "webSocketDebuggerUrl", "[cdp]")
 
 	h.must(t, "shutdown")
 	has(t, h.url(t), token)

@@ -182,11 +182,11 @@ func TestTheExtensionLasts(t *testing.T) {
 	s := pages(t, `<button onclick="report('click'); fetch('/hang')">Go</button><button onclick="report('again')">Again</button>`)
 	a := h.agent(t)
 	again := named(a.do("navigate", "url", s.URL), "", "Again")[0]
+	_, worker := e.open("about:blank")
+	e.do(worker, "ServiceWorker.enable")
 	clicked := make(chan reply)
 	go func() { clicked <- a.call("click", "target", "button:first-of-type") }()
 	s.got(t, "click")
-	_, worker := e.open("about:blank")
-	e.do(worker, "ServiceWorker.enable")
 	e.do(worker, "ServiceWorker.stopAllWorkers")
 	has(t, (<-clicked).text, "browser_lost", "outcome is unknown")
 	a.do("click", "target", again)
@@ -219,8 +219,8 @@ func TestTheExtensionLasts(t *testing.T) {
 	s.got(t, "click", "again")
 }
 
+// It runs alone, as its 200 tabs would starve the others.
 func TestAwkwardTabsInTheEverydayChrome(t *testing.T) {
-	t.Parallel()
 	h, manager := newHome(t), t.TempDir()
 	write(t, filepath.Join(manager, "manifest.json"), `{"manifest_version": 3, "name": "Manager", "version": "1", "content_scripts": [{"matches": ["<all_urls>"], "js": ["menu.js"]}],
 		"web_accessible_resources": [{"resources": ["menu.html"], "matches": ["<all_urls>"]}]}`)

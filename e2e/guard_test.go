@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -23,7 +22,7 @@ func TestOnlyWebAddressesOpen(t *testing.T) {
 	for _, tab := range tabPattern.FindAllStringSubmatch(a.do("tabs"), -1) {
 		a.call("tabs", "action", "select", "tab", tab[1])
 	}
-	lacks(t, strings.Join(a.replies, ""), "hidden words")
+	lacks(t, a.told(), "hidden words")
 }
 
 func TestFilesAreConfined(t *testing.T) {
@@ -70,7 +69,7 @@ func TestSensitivePagesAreClosed(t *testing.T) {
 		a.fails("sensitive_page", "click", "x", 20, "y", 60)
 		a.do("tabs")
 	}
-	lacks(t, strings.Join(a.replies, ""), "Private", "SECRET")
+	lacks(t, a.told(), "Private", "SECRET")
 	s.got(t)
 	for _, path := range []string{"/blog/password-tips", "/docs/security", "/actions/checkout", "/hidden"} {
 		has(t, a.do("navigate", "url", s.URL+path), "Private words")
@@ -108,7 +107,7 @@ func TestSecretsStayHiddenOnAnAllowedOrigin(t *testing.T) {
 		a.fails("forbidden", "wait_for", "target", selector)
 	}
 	a.do("click", "target", "input[type=text][id=p]")
-	lacks(t, strings.Join(a.replies, ""), "Otter", "Walrus", "4111", "5500")
+	lacks(t, a.told(), "Otter", "Walrus", "4111", "5500")
 
 	h.must(t, "allow", "--remove", "localhost")
 	a.fails("sensitive_page", "snapshot")
@@ -133,7 +132,7 @@ func TestASecretInATextarea(t *testing.T) {
 	a.do("html")
 	a.do("query", "selector", "textarea")
 	a.do("inspect", "target", "#words")
-	lacks(t, strings.ReplaceAll(strings.Join(a.replies, ""), s.URL, ""), "7731", "0042", "plum")
+	lacks(t, a.told(), "7731", "0042", "plum")
 }
 
 func TestCopiesOfASecretAreMasked(t *testing.T) {
@@ -152,7 +151,7 @@ func TestCopiesOfASecretAreMasked(t *testing.T) {
 	a.do("handle_dialog", "accept", true)
 	has(t, a.click("Send"), "Next")
 	a.do("tabs")
-	lacks(t, strings.Join(a.replies, ""), "2222", "w0rd")
+	lacks(t, a.told(), "2222", "w0rd")
 }
 
 func TestTheClipboardCannotBePasted(t *testing.T) {

@@ -102,7 +102,7 @@ func TestPagesCannotUseTheAPI(t *testing.T) {
 		agent.fails("forbidden", "snapshot")
 		agent.call("navigate", "url", s.URL+"/away")
 		agent.call("navigate", "url", strings.Replace(base, "127.0.0.1", "rebound.test", 1)+"/tabs")
-		lacks(t, strings.Join(agent.replies, "\n"), `"ok":true`, `"ok": true`, "windowId")
+		lacks(t, agent.told(), `"ok":true`, `"ok": true`, "windowId")
 		agent.do("close")
 	}
 }

@@ -174,9 +174,12 @@ func within(limit time.Duration, cond func() bool) bool {
 	return true
 }
 
+// patience is how long a busy machine may take over what is bound to happen.
+const patience = 40 * time.Second
+
 func eventually(t *testing.T, what string, cond func() bool) {
 	t.Helper()
-	if !within(15*time.Second, cond) {
+	if !within(patience, cond) {
 		t.Fatalf("never happened: %s", what)
 	}
 }

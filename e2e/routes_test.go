@@ -235,7 +235,7 @@ func routesOfElements(t *testing.T, a *api) {
 	equal(t, both.at("results.#")+both.at("results.1.result.text"), "2Deep")
 	a.fails(400, "bad_request", "/element/from-point", "x", 99999, "y", 1)
 
-	equal(t, a.do("/element/highlight", "selector", "#card >>> button", "color", "blue", "duration", 300).result("rect.height"), "30")
+	equal(t, a.do("/element/highlight", "selector", "#card >>> button", "color", "blue", "duration", 2000).result("rect.height"), "30")
 	equal(t, a.eval("getComputedStyle(document.documentElement.lastElementChild).borderColor"), "rgb(0, 0, 255)")
 	eventually(t, "the highlight's end", func() bool { return a.eval("document.documentElement.lastElementChild.tagName") == "BODY" })
 	a.fails(400, "bad_request", "/element/highlight", "selector", "#card", "color", "red;position:fixed")

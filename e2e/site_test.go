@@ -110,7 +110,7 @@ func (s *site) got(t *testing.T, want ...string) {
 	t.Helper()
 	slices.Sort(want)
 	var got []string
-	if !within(5*time.Second, func() bool {
+	if !within(patience, func() bool {
 		got = slices.DeleteFunc(s.received(), func(r string) bool { return r == "signalled" })
 		slices.Sort(got)
 		return slices.Equal(got, want)
