@@ -249,6 +249,8 @@ func routesOfElements(t *testing.T, a *api) {
 	equal(t, saved.at("savedPath")+saved.at("result.data"), path)
 	has(t, string(check(os.ReadFile(path))[:8]), "PNG")
 	private(t, path)
+	a.eval(`document.body.style.height = "2e6px"`)
+	has(t, a.fails(400, "bad_request", "/screenshot").at("error"), "captureBeyondViewport")
 }
 
 func private(t *testing.T, path string) {

@@ -115,6 +115,15 @@ func TestWaitFor(t *testing.T) {
 	a.fails("bad_request", "wait_for", "time", 5000)
 }
 
+func TestWaitForOnALongPage(t *testing.T) {
+	a, _ := visit(t, `<p>Near</p><p hidden>Unseen</p><iframe srcdoc=Framed></iframe>`+longPage+`<p>Far`)
+	for _, shown := range []string{"Near", "Framed", "Far"} {
+		a.do("wait_for", "text", shown)
+		a.fails("timeout", "wait_for", "textGone", shown, "time", 0.01)
+	}
+	a.do("wait_for", "textGone", "Unseen")
+}
+
 func TestCancellationFreesTheSession(t *testing.T) {
 	a, s := visit(t, `<button id=b disabled onclick="report('clicked')">Go</button>`)
 	for tool, args := range map[string][]any{

@@ -65,6 +65,7 @@ type query struct {
 	Boxes   bool              `json:"boxes,omitzero"`
 	Target  args              `json:"target,omitempty"`
 	Find    map[string]string `json:"find,omitempty"`
+	Once    bool              `json:"once,omitzero"` // one match is enough
 	// relisten asks for listeners even where no element has come: a page may add them late.
 	relisten bool
 }
@@ -278,7 +279,7 @@ func (t *Tab) rebase(ctx context.Context, main *document) error {
 // Find shows the lines of the whole page that hold the text and a control of the role.
 func (t *Tab) Find(ctx context.Context, text, role string) (view View, err error) {
 	err = t.reading(ctx, Target{}, func(ctx context.Context, main *document) error {
-		s, err := t.search(ctx, main, text, role, true)
+		s, err := t.search(ctx, main, query{Find: map[string]string{"text": text, "role": role}, relisten: true})
 		if err != nil {
 			return err
 		}
@@ -299,8 +300,9 @@ func (t *Tab) Find(ctx context.Context, text, role string) (view View, err error
 	return view, err
 }
 
-func (t *Tab) search(ctx context.Context, main *document, text, role string, relisten bool) (*sight, error) {
-	s, err := t.look(ctx, main, query{Budget: everything, Find: map[string]string{"text": text, "role": role}, relisten: relisten})
+func (t *Tab) search(ctx context.Context, main *document, q query) (*sight, error) {
+	q.Budget = everything
+	s, err := t.look(ctx, main, q)
 	if err == nil {
 		s.lines = slices.DeleteFunc(s.lines, func(l line) bool { return l.text == silentFrame || l.text == unreadPDF })
 	}

@@ -51,7 +51,7 @@ func (t *Tab) unmet(ctx context.Context, main *document, c Condition) (string, e
 		if text == "" {
 			continue
 		}
-		s, err := t.search(ctx, main, text, "", false)
+		s, err := t.search(ctx, main, query{Find: map[string]string{"text": text}, Once: true})
 		if err != nil {
 			return "", err
 		}

@@ -18,11 +18,12 @@ import { Walk } from "./walk.js";
  * @property {boolean} [changes] also look at what the last action changed far from the viewport
  * @property {boolean} [boxes] say where each control is
  * @property {import("./targets.js").Target} [target]
- * @property {{text?: string, role?: string}} [find] */
+ * @property {{text?: string, role?: string}} [find]
+ * @property {boolean} [once] one match is enough */
 
 /** @param {LookOptions} options */
 export function look(options) {
-  const walk = options.view ? view(options.budget) : whole(options);
+  const walk = options.view ? view(options.budget) : nearMatch(options) || whole(options);
   bindRows(walk.shown);
   const lines = options.find ? search(walk, options.find) : walk.out.text;
   const scroller = document.scrollingElement ?? document.documentElement;
@@ -52,13 +53,22 @@ function whole({ budget, target, find }) {
   return parent && getComputedStyle(parent).display !== "contents" && !isShown(parent) ? walk : walk.run(el);
 }
 
+const isSmall = () => allRoots().length === 1 && document.getElementsByTagName("*").length < 1000;
+
+/** A walk of the viewport alone, if that has a match. What is waited for mostly comes there.
+ * @param {LookOptions} options */
+function nearMatch({ find, once }) {
+  if (!find || !once || isSmall()) return null;
+  const walk = Object.assign(new Walk(), { measured: true, margin: 0 }).run(document.documentElement);
+  return search(walk, find).some((line) => line[0] !== FRAME) ? walk : null;
+}
+
 /** @param {number} budget */
 function view(budget) {
   const root = document.documentElement;
   const upTo = (/** @type {number} */ limit) => Object.assign(new Walk(), { measured: true, budget: limit }).run(root);
   // For a small page one walk is cheaper than working out what to skip, and it finds changes everywhere.
-  const few = allRoots().length === 1 && document.getElementsByTagName("*").length < 1000;
-  const small = few ? upTo(4 * budget) : null;
+  const small = isSmall() ? upTo(4 * budget) : null;
   if (small && !small.partial) return small;
   const margin = innerHeight * Math.max(1.5, budget / 4000);
   const near = Object.assign(new Walk(), { measured: true, margin }).run(root);

@@ -121,6 +121,9 @@ var _ = define(route{
 	}
 	return q.onPage(func(t *hub.Tab) (fields, error) {
 		out, err := q.command(t, "Page.captureScreenshot", params, in.Params)
+		if fault.Is(err, fault.BadRequest) && strings.Contains(err.Error(), "too large") {
+			err = fault.New(fault.BadRequest, "the page is too large for one picture; set captureBeyondViewport to false, or give a clip in params")
+		}
 		if err != nil || in.Path == "" && in.OmitData == nil {
 			return out, err
 		}
