@@ -108,7 +108,7 @@ func TestQueuesAreBounded(t *testing.T) {
 		eventually(t, "the calls", func() bool { return a.do("GET /health").number("pending") == pending })
 	}
 	fill("one", 101, 101)
-	equal(t, a.do("GET /health").at("queued"), "100")
+	eventually(t, "all but one are queued", func() bool { return a.do("GET /health").at("queued") == "100" })
 	equal(t, a.session("one").toolFails(429, "busy", "tab_list").header.Get("Retry-After"), "1")
 	big := fmt.Sprintf(`{"tool":"wait","args":{"ms":30000}%s}`, strings.Repeat(" ", 7e6))
 	for range 2 {
