@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -50,8 +51,10 @@ func Launch(ctx context.Context, s Settings, profile Profile) (*Process, error) 
 		return nil, fault.New(fault.LaunchFailed, "%s could not be started: %v", binary, err)
 	}
 	p := &Process{Conn: cdp.NewConn(transport), cmd: cmd, exited: make(chan struct{})}
+	_ = os.WriteFile(profile.PIDFile, []byte(strconv.Itoa(p.PID())), 0o600) // the profile's lock is the main guard
 	go func() {
 		_ = cmd.Wait()
+		_ = os.Remove(profile.PIDFile)
 		kill(cmd.Process) // helpers that a crash left behind
 		p.Conn.Close()
 		close(p.exited)

@@ -25,6 +25,7 @@ type Profile struct {
 	Dir      string
 	Name     string // shown in the window, with an avatar to match
 	Borrowed bool   // the folder is the person's, and not ours to change
+	PIDFile  string // names the browser that was launched on it, until that is seen to exit
 }
 
 // CheckBorrowed refuses a folder that --user-data-dir cannot take.
@@ -42,7 +43,11 @@ func inUse(dir string) bool {
 		return true
 	}
 	holder, _ := os.Readlink(filepath.Join(dir, "SingletonLock")) // host-pid
-	pid, err := strconv.ParseInt(holder[strings.LastIndex(holder, "-")+1:], 10, 32)
+	return isBrowser(holder[strings.LastIndex(holder, "-")+1:])
+}
+
+func isBrowser(id string) bool {
+	pid, err := strconv.ParseInt(id, 10, 32)
 	if err != nil {
 		return false
 	}
@@ -65,10 +70,15 @@ func (p Profile) awaitFree(ctx context.Context) error {
 	defer cancel()
 	poll := time.NewTicker(20 * time.Millisecond)
 	defer poll.Stop()
-	for inUse(p.Dir) {
+	// Chrome gives up its lock before it has written all to the profile.
+	last, _ := os.ReadFile(p.PIDFile)
+	for inUse(p.Dir) || ctx.Err() == nil && isBrowser(string(last)) {
 		select {
 		case <-poll.C:
 		case <-ctx.Done():
+			if !inUse(p.Dir) {
+				continue // the id is another browser's by now
+			}
 			return fault.New(fault.Busy, "%s is in use by a running browser; close that one, or copy its logins with --from-profile", p.Dir)
 		}
 	}
@@ -109,7 +119,7 @@ func (p Profile) Remove(ctx context.Context) error {
 	if err := p.awaitFree(ctx); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(p.sibling("old")), os.RemoveAll(p.sibling("new")), os.RemoveAll(p.Dir))
+	return errors.Join(os.RemoveAll(p.PIDFile), os.RemoveAll(p.sibling("old")), os.RemoveAll(p.sibling("new")), os.RemoveAll(p.Dir))
 }
 
 // dress gives the profile its name and one of Chrome's drawn avatars.

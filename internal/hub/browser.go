@@ -52,6 +52,7 @@ type browser struct {
 
 func (b *browser) profile(config state.Browser) chrome.Profile {
 	p := chrome.Profile{Dir: cmp.Or(config.UserDataDir, b.hub.Dir.Profile(b.name)), Borrowed: config.UserDataDir != ""}
+	p.PIDFile = b.hub.Dir.Path("browser-" + b.name + ".pid")
 	if b.name != DefaultBrowser {
 		p.Name = b.name
 	}
