@@ -39,20 +39,6 @@ func mismatch(hello extension.Hello, protocolOfHost int) error {
 	return nil
 }
 
-// farewell tells the extension of a shutdown before it closes, so that it does not start the daemon again.
-type farewell struct {
-	*link
-	daemon context.Context
-}
-
-func (f farewell) Close() error {
-	if f.daemon.Err() != nil {
-		_ = f.SetWriteDeadline(time.Now().Add(50 * time.Millisecond))
-		_, _ = f.Write([]byte(`{"goodbye":true}` + "\n"))
-	}
-	return f.link.Close()
-}
-
 func (c *connection) serveExtension(req request) {
 	var hello extension.Hello
 	var plug *hub.Plug
@@ -73,7 +59,7 @@ func (c *connection) serveExtension(req request) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer cancel()
-	plug.Serve(&extension.Wire{Lines: c.lines, WriteCloser: farewell{c.link, c.ctx}}, extension.Person{
+	plug.Serve(&extension.Wire{Lines: c.lines, WriteCloser: c.link}, extension.Person{
 		Ready: func() {
 			plug.Ready()
 			c.inform(ctx, plug, &watched, again)

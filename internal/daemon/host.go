@@ -48,7 +48,7 @@ func Host(ctx context.Context, origin string, in io.Reader, out io.Writer) error
 	dir, err := state.FromEnv()
 	var l *link
 	if err == nil {
-		l, err = awaitDaemon(ctx, dir, hello.Asleep, frames, func() { tell(map[string]any{"waiting": true}) })
+		l, err = awaitDaemon(ctx, dir, hello.Returning, frames, func() { tell(map[string]any{"waiting": true}) })
 	}
 	if err != nil {
 		tell(map[string]any{"problem": fault.From(err).Message})
@@ -83,13 +83,14 @@ func Host(ctx context.Context, origin string, in io.Reader, out io.Writer) error
 	return nil
 }
 
-// awaitDaemon starts the daemon. One that was shut down is waited for instead, until the person asks for it.
-func awaitDaemon(ctx context.Context, dir state.Dir, asleep bool, frames <-chan []byte, waiting func()) (*link, error) {
+// awaitDaemon starts the daemon. One that the extension has known, and that was shut down, is waited for instead,
+// until the person asks for it. Only a crash leaves the socket behind.
+func awaitDaemon(ctx context.Context, dir state.Dir, returning bool, frames <-chan []byte, waiting func()) (*link, error) {
 	for tick, told := time.Tick(250*time.Millisecond), false; ; told = true {
 		if l := greet(dir); l != nil {
 			return l, nil
 		}
-		if !asleep {
+		if _, gone := os.Lstat(dir.Path(socketName)); !returning || gone == nil {
 			return wake(ctx, dir)
 		}
 		if !told {
@@ -100,7 +101,7 @@ func awaitDaemon(ctx context.Context, dir state.Dir, asleep bool, frames <-chan 
 			if !open {
 				return nil, io.EOF
 			}
-			asleep = !bytes.Contains(frame, []byte(`"event":"wake"`))
+			returning = !bytes.Contains(frame, []byte(`"event":"wake"`))
 		case <-tick:
 		}
 	}

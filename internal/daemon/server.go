@@ -73,7 +73,6 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 		return fault.New(fault.LaunchFailed, "the daemon cannot listen (%v); set TABMUX_HOME to a folder on a local disk", err)
 	}
 	listener.SetUnlinkOnClose(false)
-	defer os.Remove(dir.Path(socketName))
 	_ = os.Chmod(dir.Path(socketName), 0o600) // the folder keeps others out in any case
 	ready()
 	slog.Info("daemon started", "pid", os.Getpid(), "version", Version)
@@ -116,6 +115,8 @@ func Serve(ctx context.Context, dir state.Dir, settings Settings, ready func()) 
 			}
 		}
 	}
+	// First, as the extension's host takes a socket that does not answer for a crash.
+	_ = os.Remove(dir.Path(socketName))
 	err = listener.Close()
 	p.closeAll()
 	s.hub.Close()

@@ -22,7 +22,7 @@ type Hello struct {
 	UserAgent  string            `json:"userAgent"`
 	FileAccess bool              `json:"fileAccess"`
 	Paused     bool              `json:"paused"`
-	Asleep     bool              `json:"asleep"` // it saw the daemon shut down, so its host is not to start one
+	Returning  bool              `json:"returning"` // it has been connected in this run
 	Env        map[string]string `json:"env"`
 	PID        int               `json:"pid"` // of Chrome
 }

@@ -69,8 +69,6 @@ function receive(message) {
     asked.get(message.answer)?.(message.error ?? "");
   } else if (message.renew) {
     chrome.storage.local.remove("profile"); // this profile is a copy of one that is connected
-  } else if (message.goodbye) {
-    chrome.storage.session.set({ asleep: true }); // tabmux was shut down on purpose, and is not to be woken
   } else {
     const connected = !!standing.state;
     Object.assign(standing, {
@@ -79,7 +77,7 @@ function receive(message) {
       waiting: !!message.waiting,
     });
     if (message.state && !connected) post({ event: "watch", on: popups.size > 0 });
-    if (message.state) chrome.storage.session.set({ asleep: false });
+    if (message.state && !connected) chrome.storage.session.set({ returning: true });
     if (message.state) chrome.storage.local.set({ paused: message.state.paused });
     show();
   }
@@ -130,7 +128,7 @@ async function connect() {
   try {
     await detachAll();
     const { paused } = await chrome.storage.local.get("paused");
-    const { asleep } = await chrome.storage.session.get("asleep");
+    const { returning } = await chrome.storage.session.get("returning");
     const hello = {
       version: chrome.runtime.getManifest().version,
       profile: await idIn(chrome.storage.local, "profile"),
@@ -143,7 +141,7 @@ async function connect() {
         () => ({}),
       ),
       paused: !!paused,
-      asleep: !!asleep,
+      returning: !!returning,
     };
     const opened = Date.now();
     open(hello, receive, (error) => {
