@@ -120,6 +120,12 @@ var _ = define(route{
 		params["quality"] = in.Quality
 	}
 	return q.onPage(func(t *hub.Tab) (fields, error) {
+		// Chrome takes the page's size from its last layout, which this brings up to date.
+		if in.Beyond {
+			if _, err := q.command(t, "Page.getLayoutMetrics", fields{}, nil); err != nil {
+				return nil, err
+			}
+		}
 		out, err := q.command(t, "Page.captureScreenshot", params, in.Params)
 		if fault.Is(err, fault.BadRequest) && strings.Contains(err.Error(), "too large") {
 			err = fault.New(fault.BadRequest, "the page is too large for one picture; set captureBeyondViewport to false, or give a clip in params")
