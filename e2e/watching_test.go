@@ -24,7 +24,7 @@ func TestASlowViewerMissesPictures(t *testing.T) {
 		Subprotocols: []string{post(place+"enter", code)},
 	})
 	check(conn, err).SetReadLimit(-1)
-	defer conn.CloseNow() //nolint:errcheck // the test is over
+	defer conn.CloseNow()
 	isBlue := func() bool {
 		for {
 			if kind, data, err := conn.Read(t.Context()); check(kind, err) == websocket.MessageBinary {
